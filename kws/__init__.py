@@ -1,0 +1,1 @@
+"""Open-vocabulary keyword spotting for Mandarin and English."""
