@@ -1,0 +1,1 @@
+"""The Python half of each recipe stage: `python -m kws.stages.NAME --config FILE INPUTS... OUT`."""
