@@ -1,0 +1,61 @@
+"""Spot Mandarin and English keywords that are enrolled from text or recordings."""
+
+import argparse
+import importlib
+import io
+import logging
+import os
+import sys
+from collections.abc import Sequence
+
+from kws.errors import InputError
+
+# Summaries are kept here so that `kws --help` imports no command.
+COMMANDS = {
+    "pronounce": "print the readings of a keyword",
+    "score": "score a list of trials",
+    "eval": "measure scores or detections against the truth",
+    "spot": "find keywords in recordings or live audio",
+    "enroll": "enrol keywords and save them",
+    "explain": "draw the evidence behind one score",
+}
+EXIT_BAD_INPUT = 2
+EXIT_INTERRUPTED = 130  # the shell's 128 + SIGINT
+EXIT_BROKEN_PIPE = 141  # 128 + SIGPIPE
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run one command and return its exit status."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")  # results are UTF-8 in any locale
+    logging.basicConfig(format="kws: %(message)s")
+    logging.getLogger("kws").setLevel(logging.INFO)
+    try:
+        _dispatch(sys.argv[1:] if argv is None else argv)
+        sys.stdout.flush()
+    except KeyboardInterrupt:
+        return EXIT_INTERRUPTED
+    except BrokenPipeError:
+        # Python flushes standard output again as it exits, and would complain about the same pipe.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return EXIT_BROKEN_PIPE
+    except (InputError, OSError) as error:
+        message = f"{error.filename}: {error.strerror}" if isinstance(error, OSError) and error.filename else str(error)
+        print("kws: error:", *message.splitlines(), file=sys.stderr)
+        return EXIT_BAD_INPUT
+    return 0
+
+
+def _dispatch(argv: Sequence[str]) -> None:
+    parser = argparse.ArgumentParser(prog="kws", description=__doc__)
+    subparsers = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
+    for name, summary in COMMANDS.items():
+        subparsers.add_parser(name, help=summary)
+    name = parser.parse_args(argv[:1]).command
+
+    command = importlib.import_module(f"kws.cli.{name}")
+    parser = argparse.ArgumentParser(
+        prog=f"kws {name}", description=command.__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    command.add_arguments(parser)
+    command.run(parser.parse_intermixed_args(argv[1:]))

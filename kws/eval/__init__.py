@@ -1,0 +1,1 @@
+"""Metrics, reports and drawings that show how well the spotter does, and why."""

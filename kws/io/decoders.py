@@ -1,0 +1,129 @@
+"""Decode audio files to float32 blocks of shape (frames, channels), at their own rate.
+
+libsndfile opens a short clip about twenty times faster than FFmpeg does, so it reads all that it can. FFmpeg reads the
+formats in `FFMPEG_SUFFIXES`, and is imported only for them.
+"""
+
+import os
+import re
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+from itertools import chain
+from typing import BinaryIO, NamedTuple
+
+import numpy as np
+import soundfile
+from numpy.typing import NDArray
+
+from kws.errors import InputError
+
+Samples = NDArray[np.float32]
+
+LIBSNDFILE_SUFFIXES = (".wav", ".flac", ".ogg", ".oga", ".opus", ".aif", ".aiff")
+FFMPEG_SUFFIXES = (".mp3", ".m4a", ".mp4", ".aac", ".webm")
+# FFmpeg also reads playlists, which would let a file name other files and addresses.
+_FFMPEG_FORMATS = "mp3,mov,aac,matroska,wav,flac,ogg"
+
+# libsndfile reads what is left of a cut file, and mentions the loss only in its log.
+_CUT_CHUNK = re.compile(r"^ *(?:data|SSND) : (\d+) \(should be (\d+)\)", re.MULTILINE)
+_CUT_OGG = re.compile("lacks an end-of-stream|Junk after the last page")
+_UNKNOWN_SIZE = 0x7FFF0000  # a recorder that writes to a pipe declares a chunk at least this large
+_CODEC_PADDING_SECONDS = 0.2  # lossy formats count padding in their length
+
+
+class Recording(NamedTuple):
+    """An open file. `seconds` is the length that it declares, or 0 if it declares none."""
+
+    rate: int
+    seconds: float
+    blocks: Iterator[Samples]
+
+
+def open_recording(file: BinaryIO, name: str, block_seconds: float) -> AbstractContextManager[Recording]:
+    """Open a seekable file. `name` chooses the decoder by its suffix, and stands for the file in errors."""
+    if name.lower().endswith(FFMPEG_SUFFIXES):
+        return _open_with_ffmpeg(file, name)
+    return _open_with_libsndfile(file, name, block_seconds)
+
+
+@contextmanager
+def open_pipe(descriptor: int, name: str, raw_rate: int | None, block_seconds: float) -> Iterator[Recording]:
+    """Open WAV that may still be arriving or, given `raw_rate`, mono 16-bit little-endian PCM."""
+    layout = {"format": "RAW", "subtype": "PCM_16", "endian": "LITTLE", "channels": 1, "samplerate": raw_rate}
+    try:
+        # libsndfile closes a descriptor that it fails to open, so it is given a copy.
+        with soundfile.SoundFile(os.dup(descriptor), **(layout if raw_rate else {})) as sound:
+            yield Recording(sound.samplerate, 0.0, _read_blocks(sound, block_seconds))
+    except soundfile.LibsndfileError as error:
+        raise InputError(f"{name}: not a WAV stream; for raw 16-bit PCM, state its sample rate") from error
+
+
+@contextmanager
+def _open_with_libsndfile(file: BinaryIO, name: str, block_seconds: float) -> Iterator[Recording]:
+    def blocks() -> Iterator[Samples]:
+        decoded = 0
+        for block in _read_blocks(sound, block_seconds):
+            decoded += len(block)
+            yield block
+        if decoded < sound.frames:
+            raise _truncated(name)
+
+    try:
+        with soundfile.SoundFile(file) as sound:
+            if _was_cut(sound.extra_info):
+                raise _truncated(name)
+            yield Recording(sound.samplerate, sound.frames / sound.samplerate, blocks())
+    except soundfile.LibsndfileError as error:
+        raise _unreadable(name, error.error_string) from error
+
+
+def _read_blocks(sound: soundfile.SoundFile, block_seconds: float) -> Iterator[Samples]:
+    size = max(1, round(block_seconds * sound.samplerate))
+    while len(block := sound.read(size, dtype="float32", always_2d=True)):
+        yield block
+        if len(block) < size:
+            return
+
+
+def _was_cut(log: str) -> bool:
+    if chunk := _CUT_CHUNK.search(log):
+        declared, present = map(int, chunk.groups())
+        return present < declared < _UNKNOWN_SIZE
+    return _CUT_OGG.search(log) is not None
+
+
+@contextmanager
+def _open_with_ffmpeg(file: BinaryIO, name: str) -> Iterator[Recording]:
+    import av
+
+    def blocks() -> Iterator[Samples]:
+        converter = av.AudioResampler(format="fltp", rate=rate, frame_size=rate // 2)
+        decoded = 0
+        for frame in chain(container.decode(stream), [None]):  # None drains the converter
+            for converted in converter.resample(frame):
+                decoded += converted.samples
+                yield np.asarray(converted.to_ndarray(), dtype=np.float32).T
+        if decoded / rate < seconds - _CODEC_PADDING_SECONDS:
+            raise _truncated(name)
+
+    try:
+        options = {"format_whitelist": _FFMPEG_FORMATS}
+        with av.open(file, "r", container_options=options, metadata_errors="ignore") as container:
+            if not container.streams.audio or not container.streams.audio[0].rate:
+                raise _unreadable(name, "it has no audio track")
+            stream = container.streams.audio[0]
+            rate = stream.rate
+            # Without an encoder's header, which also sets a start time, these formats have only a guessed length.
+            guessed = container.format.name in ("mp3", "aac") and not stream.start_time
+            seconds = 0.0 if guessed else float((stream.duration or 0) * (stream.time_base or 0))
+            yield Recording(rate, seconds, blocks())
+    except av.FFmpegError as error:
+        raise _unreadable(name, str(error.strerror)) from error
+
+
+def _truncated(name: str) -> InputError:
+    return InputError(f"{name}: the file is truncated; copy or export it again")
+
+
+def _unreadable(name: str, cause: str) -> InputError:
+    return InputError(f"{name}: not audio, damaged, or not the format that its name says ({cause.rstrip('.')})")

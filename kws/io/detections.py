@@ -1,0 +1,96 @@
+"""What the spotter found, and the line formats that carry it."""
+
+import json
+import math
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from kws.io.tables import read_lines, row_error
+
+STYLES = ("jsonl", "ctm", "audacity")
+
+
+@dataclass(frozen=True)
+class PhoneEvidence:
+    """How well one phone of a keyword was matched. Times are in seconds."""
+
+    phone: str
+    start: float
+    end: float
+    match: float  # 0..1
+    heard: str  # the phone that the model would rather have put there
+    similarity: float | None = None  # to the same phone in the enrolment recordings, if there are any
+
+
+@dataclass(frozen=True)
+class Detection:
+    """One occurrence of a keyword. Times are in seconds, and the score is a probability."""
+
+    keyword: str
+    start: float
+    end: float
+    score: float
+    heard: str = ""
+    phones: tuple[PhoneEvidence, ...] = ()
+
+
+def format_detection(detection: Detection, audio: str | Path, style: str = "jsonl", details: bool = False) -> str:
+    """One line in one of `STYLES`, without its ending. `details` adds what was heard, where the style has room."""
+    start, end, score = detection.start, detection.end, detection.score
+    if style == "jsonl":
+        return json.dumps(_to_record(detection, str(audio), details), ensure_ascii=False)
+    if style == "ctm":
+        recording, word = ("_".join(text.split()) for text in (Path(audio).stem, detection.keyword))
+        return f"{recording} 1 {start:.3f} {end - start:.3f} {word} {score:.4f}"
+    if style == "audacity":
+        label = f"{detection.keyword} {score:.2f}" + (f" [{detection.heard}]" if details else "")
+        return f"{start:.3f}\t{end:.3f}\t{' '.join(label.split())}"
+    raise ValueError(f"style must be one of {STYLES}, not {style!r}")
+
+
+def read_detections(path: Path, encoding: str | None = None) -> list[Detection]:
+    """Read the JSON lines that `kws spot` printed for one recording."""
+    detections, recordings = [], set()
+    for row, line in enumerate(read_lines(path, encoding), 1):
+        if not line.strip():
+            continue
+        try:
+            record = json.loads(line)
+            detections.append(_from_record(record))
+            recordings.add(record.get("audio"))
+        except KeyError as error:
+            raise row_error(path, row, f"the detection has no {error}") from error
+        except (ValueError, TypeError) as error:
+            raise row_error(path, row, f"not a detection in JSON ({error})") from error
+        if len(recordings) > 1:
+            raise row_error(path, row, "this detection is from another recording than those above it")
+    return detections
+
+
+def _to_record(detection: Detection, audio: str, details: bool) -> dict[str, object]:
+    record: dict[str, object] = {
+        "audio": audio,
+        "keyword": detection.keyword,
+        "start": _rounded(detection.start),
+        "end": _rounded(detection.end),
+        "score": float(detection.score),  # rounding would tie scores near 1
+    }
+    if details:
+        record["heard"] = detection.heard
+        record["phones"] = [
+            {name: _rounded(value) for name, value in vars(phone).items()} for phone in detection.phones
+        ]
+    return record
+
+
+def _rounded(value: str | float | None) -> str | float | None:
+    return value if value is None or isinstance(value, str) else round(float(value), 3)
+
+
+def _from_record(record: dict[str, Any]) -> Detection:
+    start, end, score = numbers = [float(record[name]) for name in ("start", "end", "score")]
+    if not all(map(math.isfinite, numbers)):
+        raise ValueError("start, end and score must be finite")
+    phones = tuple(PhoneEvidence(**phone) for phone in record.get("phones", ()))
+    return Detection(str(record["keyword"]), start, end, score, record.get("heard", ""), phones)
