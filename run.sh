@@ -1,0 +1,114 @@
+#!/usr/bin/env bash
+# Train and evaluate a keyword spotter, from a corpus to a table of results.
+#
+# Usage: ./run.sh [OPTIONS]
+#
+#   --recipe NAME      a directory under egs/                 (default: demo)
+#   --config FILE      its settings                           (default: egs/NAME/recipe.toml)
+#   --corpus-dir DIR   the speech, noises and rooms           (default: egs/NAME/corpus)
+#   --work-dir DIR     where outputs and logs go              (default: work/NAME, or work/NAME-X for --config X.toml)
+#   --stage N          the first stage to run                 (default: 1)
+#   --stop-stage N     the last stage to run                  (default: 10)
+#   --nj N             how many cores to use                  (default: all)
+#   --engine E         the search in stage 9, k2 or native    (default: k2)
+#   --force            run stages even if their inputs and settings are unchanged
+#
+# Stages, and what each adds to the work directory:
+#
+#    1  Prepare manifests      manifests
+#    2  Augment cuts           cuts
+#    3  Turn text into phones  lang
+#    4  Train the network      network
+#    5  Make trials            trials
+#    6  Build keyword graphs   graphs
+#    7  Train the verifier     verifier
+#    8  Export the model       model
+#    9  Score the trials       scores
+#   10  Evaluate               results
+set -euo pipefail
+# shellcheck source=utils/stage.sh
+. "$(dirname "$0")/utils/stage.sh"
+
+recipe=demo config='' corpus_dir='' work_dir='' stage=1 stop_stage=10
+parse_options "recipe config corpus_dir work_dir stage stop_stage nj engine force" "$@"
+require_operands 0
+require_integer --stage "$stage" 1 10
+require_integer --stop-stage "$stop_stage" "$stage" 10
+check_common_options
+
+# Paths stay relative, and logs readable, when this is run from the checkout.
+root=$(dirname "$0")
+config=${config:-$root/egs/$recipe/recipe.toml}
+corpus_dir=${corpus_dir:-$root/egs/$recipe/corpus}
+variant=-$(basename "$config" .toml)
+work=${work_dir:-$root/work/$recipe${variant%-recipe}}
+steps=$root/steps
+local_script=$root/local/$recipe.sh
+
+options=(--config "$config" --nj "$nj")
+[[ $force == false ]] || options+=(--force)
+
+is_selected() { ((stage <= $1 && $1 <= stop_stage)); }
+begin_stage() { is_selected "$1" && echo "== Stage $1: $2" >&2; }
+
+[[ -f $config ]] || refuse "there is no settings file $config: check --recipe and --config"
+if is_selected 1 && [[ ! -d $corpus_dir ]]; then
+  refuse "there is no corpus at $corpus_dir: name one with --corpus-dir"
+fi
+
+"$root/utils/setup.sh" train
+if is_selected 9 && [[ $engine == k2 ]]; then
+  "$root/utils/setup.sh" k2
+fi
+lock_work_dir "$work"
+
+if begin_stage 1 "Prepare manifests"; then
+  manifest_options=("${options[@]}")
+  if [[ -f $local_script ]]; then
+    (run_stage "$work/local" --input "$corpus_dir" "$local_script" -- bash "$local_script" "$corpus_dir")
+    [[ ! -d $work/local/trials ]] || manifest_options+=(--trials "$work/local/trials")
+  fi
+  "$steps/prepare_manifests.sh" "${manifest_options[@]}" "$corpus_dir" "$work/manifests"
+fi
+
+if begin_stage 2 "Augment cuts"; then
+  "$steps/augment_cuts.sh" "${options[@]}" "$work/manifests" "$work/cuts"
+fi
+
+if begin_stage 3 "Turn text into phones"; then
+  "$steps/prepare_lang.sh" "${options[@]}" "$work/manifests" "$work/lang"
+fi
+
+if begin_stage 4 "Train the network"; then
+  "$steps/train_network.sh" "${options[@]}" "$work/cuts" "$work/lang" "$work/network"
+fi
+
+if begin_stage 5 "Make trials"; then
+  "$steps/make_trials.sh" "${options[@]}" "$work/manifests" "$work/cuts" "$work/network" "$work/trials"
+fi
+
+if begin_stage 6 "Build keyword graphs"; then
+  "$steps/build_graphs.sh" "${options[@]}" "$work/lang" "$work/trials" "$work/graphs"
+fi
+
+if begin_stage 7 "Train the verifier"; then
+  "$steps/train_verifier.sh" "${options[@]}" "$work/network" "$work/trials" "$work/verifier"
+fi
+
+if begin_stage 8 "Export the model"; then
+  "$steps/export_model.sh" "${options[@]}" "$work/network" "$work/verifier" "$work/model"
+fi
+
+if begin_stage 9 "Score the trials"; then
+  "$steps/score_trials.sh" "${options[@]}" --engine "$engine" "$work/model" "$work/trials" "$work/scores"
+fi
+
+if begin_stage 10 "Evaluate"; then
+  "$steps/evaluate.sh" "${options[@]}" "$work/trials" "$work/scores" "$work/results"
+  echo
+  cat "$work/results/summary.txt"
+  echo
+  echo "Results: $work/results"
+  echo "Model:   $work/model (give it to kws with --model)"
+fi
+echo "Outputs are in $work, and logs in $work/log"

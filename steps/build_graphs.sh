@@ -1,0 +1,11 @@
+#!/usr/bin/env bash
+# Stage 6: build the keyword graphs, whole-clip and anywhere.
+#
+# Usage: steps/build_graphs.sh [--config FILE] [--nj N] [--force] LANG TRIALS OUT
+set -euo pipefail
+# shellcheck source=utils/stage.sh
+. "$(dirname "$0")/../utils/stage.sh"
+
+parse_step 2 "" "$@"
+inputs_come_from 3 5
+run_module build_graphs

@@ -1,0 +1,76 @@
+"""The work of steps/score_trials.sh: one `kws` job for each set of dev and test trials, and for each stream."""
+
+import argparse
+import json
+import os
+import shlex
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+from utils.jobs import Job, run_and_exit, run_jobs
+
+SPLITS = ("dev", "test")
+SPOTTING_THRESHOLD = "0.02"  # low, so that evaluation can trace recall against false alarms
+
+
+def score_command(trial_set: Path, model: Path, engine: str, scores: Path) -> list[str | Path]:
+    inputs: list[str | Path] = [trial_set / "trials.csv", "--audio", trial_set / "wav.zip", "--model", model]
+    anywhere = ["--anywhere"] if (trial_set / "anywhere").exists() else []
+    return ["kws", "score", *inputs, "--threads", "1", "--engine", engine, "--out", scores, *anywhere]
+
+
+def spot_command(stream: Path, model: Path) -> list[str | Path]:
+    keywords, audio = stream / "keywords.txt", stream / "audio.wav"
+    return ["kws", "spot", "--model", model, "--keywords", keywords, "--threshold", SPOTTING_THRESHOLD, audio]
+
+
+def find_sets(trials: Path, kind: str) -> list[Path]:
+    """The sets of one kind, relative to `trials`. Scores and logs are laid out in the same way."""
+    folders = (folder for split in SPLITS for folder in (trials / kind / split).glob("[!.]*/"))
+    return sorted(folder.relative_to(trials) for folder in folders)
+
+
+def plan_jobs(model: Path, trials: Path, out: Path, log_dir: Path, engine: str) -> Iterator[Job]:
+    for name in find_sets(trials, "."):
+        (out / name).parent.mkdir(parents=True, exist_ok=True)
+        command = score_command(trials / name, model, engine, out / f"{name}.csv")
+        yield Job(str(name), command, log_dir / f"{name}.log", size=(trials / name / "wav.zip").stat().st_size)
+    for name in find_sets(trials, "streams"):
+        (out / name).parent.mkdir(parents=True, exist_ok=True)
+        command, size = spot_command(trials / name, model), (trials / name / "audio.wav").stat().st_size
+        yield Job(str(name), command, log_dir / f"{name}.log", stdout=out / f"{name}.jsonl", size=size)
+
+
+def describe_scoring(engine: str) -> dict[str, str]:
+    """How the scores were made, with placeholders for paths, for the results to quote."""
+    any_set, any_model = Path("SET"), Path("MODEL")
+    return {
+        "engine": engine,
+        "score_command": shlex.join(map(str, score_command(any_set, any_model, engine, Path("SCORES.csv")))),
+        "spot_command": shlex.join(map(str, spot_command(any_set, any_model))),
+    }
+
+
+async def score_sets(args: argparse.Namespace) -> None:
+    jobs = list(plan_jobs(args.model, args.trials, args.out, args.log_dir, args.engine))
+    if not jobs:
+        raise FileNotFoundError(f"{args.trials} holds no dev or test sets")
+    print(f"{len(jobs)} jobs, {args.nj} at a time, with logs in {args.log_dir}", file=sys.stderr)
+    await run_jobs(jobs, args.nj)
+    (args.out / "info.json").write_text(json.dumps(describe_scoring(args.engine), indent=2) + "\n")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--engine", required=True)
+    parser.add_argument("--nj", type=int, required=True)
+    parser.add_argument("--log-dir", type=Path, required=True)
+    for name in ("model", "trials", "out"):
+        parser.add_argument(name, type=Path)
+    os.environ["OMP_NUM_THREADS"] = "1"  # the jobs share out the cores
+    run_and_exit(score_sets(parser.parse_args()))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,11 @@
+#!/usr/bin/env bash
+# Stage 3: turn the transcripts into phones or pieces.
+#
+# Usage: steps/prepare_lang.sh [--config FILE] [--nj N] [--force] MANIFESTS OUT
+set -euo pipefail
+# shellcheck source=utils/stage.sh
+. "$(dirname "$0")/../utils/stage.sh"
+
+parse_step 1 "" "$@"
+inputs_come_from 1
+run_module prepare_lang --tables lang

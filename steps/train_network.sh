@@ -1,0 +1,12 @@
+#!/usr/bin/env bash
+# Stage 4: train the prompted CTC network.
+# An unfinished run resumes from OUT.partial, and a network that gets replaced is kept as OUT.backupN.
+#
+# Usage: steps/train_network.sh [--config FILE] [--nj N] [--force] CUTS LANG OUT
+set -euo pipefail
+# shellcheck source=utils/stage.sh
+. "$(dirname "$0")/../utils/stage.sh"
+
+parse_step 2 "" "$@"
+inputs_come_from 2 3
+run_module train_network --tables network train augment --costly

@@ -1,0 +1,11 @@
+#!/usr/bin/env bash
+# Stage 7: train the verifier, and fit fusion and calibration on the dev trials.
+#
+# Usage: steps/train_verifier.sh [--config FILE] [--nj N] [--force] NETWORK TRIALS OUT
+set -euo pipefail
+# shellcheck source=utils/stage.sh
+. "$(dirname "$0")/../utils/stage.sh"
+
+parse_step 2 "" "$@"
+inputs_come_from 4 5
+run_module train_verifier --tables verifier

@@ -1,0 +1,60 @@
+"""What a stage's output depends on: the contents of its inputs, and its tables of the settings file."""
+
+import contextlib
+import hashlib
+import json
+import tomllib
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+
+def digest_settings(config: Path, tables: Iterable[str]) -> dict[str, str]:
+    """One digest for each table's values, so that comments, order and other tables do not count."""
+    settings = tomllib.loads(config.read_text(encoding="utf-8-sig"))
+    texts = {table: json.dumps(settings.get(table, {}), sort_keys=True, default=str) for table in tables}
+    return {f"[{table}]": hashlib.sha256(text.encode()).hexdigest() for table, text in texts.items()}
+
+
+class ContentDigests:
+    """Digests of files and directories. A file is read again only when its size or time has changed.
+
+    Going by contents means that a stage which is run again to the same result does not set off those after it, and
+    that a work directory can be moved or copied.
+    """
+
+    def __init__(self, work_dir: Path) -> None:
+        self._work_dir = work_dir.resolve()
+        self._cache_file = work_dir / ".digests.json"
+        self._cache: dict[str, list[str]] = {}
+        with contextlib.suppress(OSError, ValueError):  # a lost or cut-off cache only costs time
+            self._cache = json.loads(self._cache_file.read_text())
+
+    def digest(self, path: Path) -> str:
+        files = self._walk(path, ancestors=()) if path.is_dir() else [path]
+        listing = [(file.relative_to(path).as_posix(), self._digest_file(file)) for file in files]
+        return hashlib.sha256(json.dumps(listing).encode()).hexdigest()
+
+    def save(self) -> None:
+        with contextlib.suppress(OSError):
+            self._cache_file.write_text(json.dumps(self._cache))
+
+    def _walk(self, directory: Path, ancestors: tuple[Path, ...]) -> Iterator[Path]:
+        """Follow links, as corpora are often made of them; leave out hidden files and a work directory kept inside."""
+        real = directory.resolve()
+        if real in ancestors or real == self._work_dir:
+            return
+        for entry in sorted(directory.iterdir()):
+            if entry.name.startswith(".") or entry.name == "__pycache__":
+                continue
+            if entry.is_dir():
+                yield from self._walk(entry, (*ancestors, real))
+            elif entry.is_file():
+                yield entry
+
+    def _digest_file(self, path: Path) -> str:
+        status, key = path.stat(), str(path.absolute())
+        version = f"{status.st_size} {status.st_mtime_ns}"
+        if key not in self._cache or self._cache[key][0] != version:
+            with path.open("rb") as file:
+                self._cache[key] = [version, hashlib.file_digest(file, "sha256").hexdigest()]
+        return self._cache[key][1]

@@ -1,0 +1,67 @@
+# shellcheck shell=bash
+# What run.sh and the steps share: their common options, the work directory's lock, and running a stage.
+
+# shellcheck source=utils/script.sh
+. "$(dirname "${BASH_SOURCE[0]}")/script.sh"
+
+config=$KWS_ROOT/egs/demo/recipe.toml
+nj=$(nproc 2>/dev/null || getconf _NPROCESSORS_ONLN)
+engine=k2
+force=false
+
+check_common_options() {
+  require_integer --nj "$nj" 1 4096
+  [[ $engine == k2 || $engine == native ]] || refuse "--engine must be k2 or native, not '$engine'"
+}
+
+# parse_step INPUT_COUNT "EXTRA_OPTION..." ARGUMENT...
+#
+# Read `[OPTIONS] INPUTS... OUT` into the options' variables, the array `inputs` and $out.
+parse_step() {
+  parse_options "config nj force $2" "${@:3}"
+  require_operands $(($1 + 1))
+  check_common_options
+  require_interpreter "$KWS_PYTHON" train
+  inputs=("${operands[@]:0:$1}")
+  out=${operands[$1]}
+}
+
+# inputs_come_from STAGE...    (one number for each input)
+inputs_come_from() {
+  local input
+  for input in "${inputs[@]}"; do
+    [[ -d $input ]] || refuse "$input is missing: run stage $1 first (run.sh --stage $1)"
+    shift
+  done
+}
+
+# lock_work_dir DIR
+#
+# The lock belongs to descriptor 9, which every child inherits. So it lasts exactly as long as any part of the run
+# does, however that ends, and leaves nothing stale behind.
+lock_work_dir() {
+  [[ ! ${KWS_LOCKED_DIR:-} -ef $1 ]] || return 0
+  mkdir -p "$1"
+  exec 9>>"$1/.lock"
+  local status=0
+  "$KWS_PYTHON" -I -S "$KWS_ROOT/utils/take_lock.py" 9 || status=$?
+  ((status != 2)) || refuse "another run is using $1: wait for it, or choose another work directory"
+  ((status == 0)) || exit "$status"
+  export KWS_LOCKED_DIR=$1
+}
+
+# run_stage OUT [OPTIONS OF utils/run_stage.py] -- COMMAND...
+#
+# This takes the shell's place, so that a signal sent to a step reaches its jobs.
+run_stage() {
+  lock_work_dir "$(dirname "$1")"
+  local options=(--out "$1" --config "$config")
+  [[ $force == false ]] || options+=(--force)
+  exec "$KWS_PYTHON" -P -m utils.run_stage "${options[@]}" "${@:2}"
+}
+
+# run_module NAME [OPTIONS OF utils/run_stage.py]    Run kws.stages.NAME on what parse_step read.
+run_module() {
+  run_stage "$out" --input "${inputs[@]}" "${@:2}" -- \
+    "$KWS_PYTHON" -P -m "kws.stages.$1" --config "$config" --nj "$nj" "${inputs[@]}"
+}
