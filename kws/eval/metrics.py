@@ -92,7 +92,7 @@ def bootstrap_interval(
 
     def redraw(accepted: Floats, total: int) -> Floats:
         # Drawing how many trials land on each threshold is the same as drawing trials, and needs no new sort.
-        return random.multinomial(total, np.diff(accepted, prepend=0)).cumsum() / total
+        return np.asarray(random.multinomial(total, np.diff(accepted, prepend=0)).cumsum() / total)
 
     positives, negatives = int(positive.sum()), int((~positive).sum())
     figures = [

@@ -55,7 +55,7 @@ class _Downmixer:
         self._covariance = self._covariance + centred.T @ centred
         spread = np.sqrt(self._covariance.diagonal())
         inverted = self._covariance[0] < _INVERTED_CORRELATION * spread[0] * spread
-        return block @ (np.where(inverted, -1, 1) / block.shape[1]).astype(np.float32)
+        return np.asarray(block @ np.where(inverted, -1.0, 1.0) / block.shape[1], dtype=np.float32)
 
 
 def resample(samples: ArrayLike, rate: int) -> Samples:
@@ -70,7 +70,7 @@ def read_audio(source: Path | bytes, name: str | None = None, max_seconds: float
     """
     name = name or ("audio" if isinstance(source, bytes) else str(source))
     blocks, length = [], 0
-    with _open_file(source, name) as file, open_recording(file, name, _FILE_BLOCK_SECONDS) as recording:
+    with open_recording(source, name, _FILE_BLOCK_SECONDS) as recording:
         _check_length(recording.seconds, max_seconds, name)
         for block in _convert(recording, name):
             blocks.append(block)
@@ -82,8 +82,15 @@ def read_audio(source: Path | bytes, name: str | None = None, max_seconds: float
 def stream_audio(path: Path) -> Iterator[Samples]:
     """Decode a recording of any length, a few seconds at a time."""
     name = str(path)
-    with _open_file(path, name) as file, open_recording(file, name, _FILE_BLOCK_SECONDS) as recording:
+    with open_recording(path, name, _FILE_BLOCK_SECONDS) as recording:
         yield from _convert(recording, name)
+
+
+def audio_seconds(path: Path) -> float:
+    """The length of a recording, which is decoded only if it does not declare one."""
+    name = str(path)
+    with open_recording(path, name, _FILE_BLOCK_SECONDS) as recording:
+        return recording.seconds or sum(map(len, _convert(recording, name))) / SAMPLE_RATE
 
 
 def stream_stdin(raw_rate: int | None = None) -> Iterator[Samples]:
@@ -146,19 +153,6 @@ def find_audio(paths: Iterable[Path]) -> list[Path]:
         else:
             raise InputError(f"{path}: no such file or folder")
     return found
-
-
-def _open_file(source: Path | bytes, name: str) -> BinaryIO:
-    if isinstance(source, bytes):
-        return io.BytesIO(source)
-    try:
-        file = open(source, "rb")  # noqa: SIM115 (the caller closes it)
-    except OSError as error:
-        raise InputError(f"{name}: {error.strerror}") from error
-    if not file.seekable():
-        file.close()
-        raise InputError(f"{name}: is a pipe; send live audio to standard input instead")
-    return file
 
 
 def _convert(recording: Recording, name: str) -> Iterator[Samples]:

@@ -1,14 +1,16 @@
 """Decode audio files to float32 blocks of shape (frames, channels), at their own rate.
 
-libsndfile opens a short clip about twenty times faster than FFmpeg does, so it reads all that it can. FFmpeg reads the
+libsndfile opens a short clip ten to twenty times faster than FFmpeg does, so it reads all that it can. FFmpeg reads the
 formats in `FFMPEG_SUFFIXES`, and is imported only for them.
 """
 
+import io
 import os
 import re
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import ExitStack, contextmanager
 from itertools import chain
+from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
 import numpy as np
@@ -28,6 +30,8 @@ _FFMPEG_FORMATS = "mp3,mov,aac,matroska,wav,flac,ogg"
 _CUT_CHUNK = re.compile(r"^ *(?:data|SSND) : (\d+) \(should be (\d+)\)", re.MULTILINE)
 _CUT_OGG = re.compile("lacks an end-of-stream|Junk after the last page")
 _UNKNOWN_SIZE = 0x7FFF0000  # a recorder that writes to a pipe declares a chunk at least this large
+_WIDEST_SAMPLE_BYTES = 8
+_MAX_BLOCK_SAMPLES = 2**20
 _CODEC_PADDING_SECONDS = 0.2  # lossy formats count padding in their length
 
 
@@ -39,50 +43,81 @@ class Recording(NamedTuple):
     blocks: Iterator[Samples]
 
 
-def open_recording(file: BinaryIO, name: str, block_seconds: float) -> AbstractContextManager[Recording]:
-    """Open a seekable file. `name` chooses the decoder by its suffix, and stands for the file in errors."""
-    if name.lower().endswith(FFMPEG_SUFFIXES):
-        return _open_with_ffmpeg(file, name)
-    return _open_with_libsndfile(file, name, block_seconds)
+@contextmanager
+def open_recording(source: Path | bytes, name: str, block_seconds: float) -> Iterator[Recording]:
+    """Open a file by its path or its bytes. `name` chooses the decoder by its suffix, and stands for it in errors."""
+    try:
+        file: BinaryIO = io.BytesIO(source) if isinstance(source, bytes) else Path(source).open("rb")  # noqa: SIM115
+    except OSError as error:
+        raise InputError(f"{name}: {error.strerror}") from error
+    with file:
+        if not file.seekable():
+            raise InputError(f"{name}: is a pipe; send live audio to standard input instead")
+        if not (len(source) if isinstance(source, bytes) else os.fstat(file.fileno()).st_size):
+            raise InputError(f"{name}: the file is empty")
+        ffmpeg = name.lower().endswith(FFMPEG_SUFFIXES)
+        with _open_with_ffmpeg(file, name) if ffmpeg else _open_with_libsndfile(file, name, block_seconds) as recording:
+            yield recording
 
 
 @contextmanager
 def open_pipe(descriptor: int, name: str, raw_rate: int | None, block_seconds: float) -> Iterator[Recording]:
     """Open WAV that may still be arriving or, given `raw_rate`, mono 16-bit little-endian PCM."""
-    layout = {"format": "RAW", "subtype": "PCM_16", "endian": "LITTLE", "channels": 1, "samplerate": raw_rate}
-    try:
+
+    def open_sound(**layout: object) -> soundfile.SoundFile:
         # libsndfile closes a descriptor that it fails to open, so it is given a copy.
-        with soundfile.SoundFile(os.dup(descriptor), **(layout if raw_rate else {})) as sound:
-            yield Recording(sound.samplerate, 0.0, _read_blocks(sound, block_seconds))
+        return stack.enter_context(soundfile.SoundFile(os.dup(descriptor), **layout))
+
+    def open_endless(rate: int, channels: int, subtype: str) -> Recording:
+        sound = open_sound(format="RAW", endian="LITTLE", samplerate=rate, channels=channels, subtype=subtype)
+        return Recording(rate, 0.0, _read_blocks(sound, name, block_seconds, expected_frames=0))
+
+    try:
+        with ExitStack() as stack:
+            if raw_rate:
+                yield open_endless(raw_rate, 1, "PCM_16")
+            elif _has_placeholder_length(sound := open_sound()):  # a live stream must not stop at that length
+                yield open_endless(sound.samplerate, sound.channels, sound.subtype)
+            else:
+                yield _whole_recording(sound, name, block_seconds)
     except soundfile.LibsndfileError as error:
         raise InputError(f"{name}: not a WAV stream; for raw 16-bit PCM, state its sample rate") from error
 
 
 @contextmanager
 def _open_with_libsndfile(file: BinaryIO, name: str, block_seconds: float) -> Iterator[Recording]:
-    def blocks() -> Iterator[Samples]:
-        decoded = 0
-        for block in _read_blocks(sound, block_seconds):
-            decoded += len(block)
-            yield block
-        if decoded < sound.frames:
-            raise _truncated(name)
-
     try:
-        with soundfile.SoundFile(file) as sound:
-            if _was_cut(sound.extra_info):
-                raise _truncated(name)
-            yield Recording(sound.samplerate, sound.frames / sound.samplerate, blocks())
+        # Given a descriptor, libsndfile makes no calls back into Python, where a Ctrl-C would be swallowed.
+        with soundfile.SoundFile(file if isinstance(file, io.BytesIO) else os.dup(file.fileno()), "r") as sound:
+            yield _whole_recording(sound, name, block_seconds)
     except soundfile.LibsndfileError as error:
         raise _unreadable(name, error.error_string) from error
 
 
-def _read_blocks(sound: soundfile.SoundFile, block_seconds: float) -> Iterator[Samples]:
-    size = max(1, round(block_seconds * sound.samplerate))
+def _whole_recording(sound: soundfile.SoundFile, name: str, block_seconds: float) -> Recording:
+    if _was_cut(sound.extra_info):
+        raise _truncated(name)
+    blocks = _read_blocks(sound, name, block_seconds, sound.frames)
+    return Recording(sound.samplerate, sound.frames / sound.samplerate, blocks)
+
+
+def _read_blocks(
+    sound: soundfile.SoundFile, name: str, block_seconds: float, expected_frames: int
+) -> Iterator[Samples]:
+    size = max(1, min(round(block_seconds * sound.samplerate), _MAX_BLOCK_SAMPLES // sound.channels))
+    decoded = 0
     while len(block := sound.read(size, dtype="float32", always_2d=True)):
+        decoded += len(block)
         yield block
         if len(block) < size:
-            return
+            break
+    if decoded < expected_frames:
+        raise _truncated(name)
+
+
+def _has_placeholder_length(sound: soundfile.SoundFile) -> bool:
+    plausible = 0 < sound.frames * sound.channels < _UNKNOWN_SIZE // _WIDEST_SAMPLE_BYTES
+    return not (plausible or sound.seekable()) and soundfile.check_format("RAW", sound.subtype)
 
 
 def _was_cut(log: str) -> bool:

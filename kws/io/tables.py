@@ -63,6 +63,9 @@ class Layout:
     has_header: bool = True
 
 
+Recogniser = Callable[[Sequence[str]], Layout | None]
+
+
 def read_text(path: Path, encoding: str | None = None) -> str:
     """Read UTF-8, or the named encoding, without its byte-order mark and with every line ending as a newline."""
     try:
@@ -106,31 +109,22 @@ def read_table(
     return read_rows(path, recognise, f"a header with the columns {', '.join(required)}", encoding)
 
 
-def read_rows(
-    path: Path, recognise: Callable[[Sequence[str]], Layout | None], expected: str, encoding: str | None = None
-) -> Iterator[Row]:
-    """Yield the non-empty rows of a table. It starts at the first row, under any delimiter, that `recognise` accepts."""
+def read_rows(path: Path, recognise: Recogniser, expected: str, encoding: str | None = None) -> Iterator[Row]:
+    """Yield the non-empty rows of a table, which starts at the first row that `recognise` accepts, however split."""
     source = io.StringIO(read_text(path, encoding))
-    for start, line in enumerate(islice(source, MAX_TITLE_ROWS + 1), 1):
-        for delimiter in DELIMITERS:
-            first = _split_line(line, delimiter)
-            if layout := recognise(first):
-                break
-        else:
-            continue
-        if not layout.has_header:
-            yield _make_row(path, start, first, layout)
-        else:
-            _check_header(path, start, first, layout)
-        for number, cells in _split_rows(path, source, delimiter, start + 1):
-            if any(cells[len(first) :]):
-                raise row_error(
-                    path, number, f"more cells than the {len(first)} columns; quote text that has {delimiter!r}"
-                )
-            if any(cells):
-                yield _make_row(path, number, cells, layout)
-        return
-    raise InputError(f"{path}: expected {expected}")
+    if (found := _find_first_row(source, recognise)) is None:
+        raise InputError(f"{path}: expected {expected}")
+    start, first, delimiter, layout = found
+    if layout.has_header:
+        _check_header(path, start, first, layout)
+    else:
+        yield _make_row(path, start, first, layout)
+    width = max(position for position, cell in enumerate(first, 1) if cell)
+    for number, cells in _split_rows(path, source, delimiter, start + 1):
+        if any(cells[width:]):
+            raise row_error(path, number, f"more cells than the {width} columns; quote text that has {delimiter!r}")
+        if any(cells):
+            yield _make_row(path, number, cells, layout)
 
 
 def write_table(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]], encoding: str = "utf-8") -> None:
@@ -148,10 +142,15 @@ def _fold(name: str) -> str:
     return re.sub(r"[\s_-]", "", name).casefold()
 
 
-def _split_line(line: str, delimiter: str) -> list[str]:
-    # Cutting the line keeps a file that is no table from tripping the csv module's limit on cell size.
-    cells = next(csv.reader([line[: csv.field_size_limit()]], delimiter=delimiter, skipinitialspace=True))
-    return [cell.strip() for cell in cells]
+def _find_first_row(lines: Iterable[str], recognise: Recogniser) -> tuple[int, list[str], str, Layout] | None:
+    """Skip any title rows, and return the next row's number, cells, delimiter and layout."""
+    for number, line in enumerate(islice(lines, MAX_TITLE_ROWS + 1), 1):
+        head = line[: csv.field_size_limit()]  # a file that is no table may be one huge line
+        for delimiter in DELIMITERS:
+            cells = [cell.strip() for cell in next(csv.reader([head], delimiter=delimiter, skipinitialspace=True))]
+            if layout := recognise(cells):
+                return number, cells, delimiter, layout
+    return None
 
 
 def _split_rows(path: Path, lines: Iterable[str], delimiter: str, start: int) -> Iterator[tuple[int, list[str]]]:

@@ -86,13 +86,13 @@ def read_scores(path: Path, encoding: str | None = None) -> dict[str, float]:
 
 
 def read_scored_labels(
-    labels_path: Path, scores_path: Path, encoding: str | None = None
+    labels_path: Path, scores_path: Path, encoding: str | None = None, scores_encoding: str | None = None
 ) -> tuple[list[Label], list[float]]:
     """Read labels and the score of each. Both files must have the same ids, in any order."""
     labels = read_labels(labels_path, encoding)
     known = {label.id for label in labels}
     scores = {}
-    for id_, row in _read_score_rows(scores_path, encoding):
+    for id_, row in _read_score_rows(scores_path, scores_encoding):
         if id_ not in known:
             raise row.error(f"id {id_!r} is not in {labels_path}")
         scores[id_] = _posterior(row)
@@ -115,7 +115,7 @@ def _recognise(cells: Sequence[str]) -> Layout | None:
     columns = find_columns(cells, _COLUMN_NAMES)
     if "id" in columns or ("query_audio" in columns and columns.keys() & {"enroll_txt", "enroll_audio"}):
         return Layout(columns)
-    if len(cells) >= len(_WENETPHRASE_ORDER) and cells[4] in _LABEL_VALUES and cells[5] in _WENETPHRASE_KINDS:
+    if len(cells) >= len(_WENETPHRASE_ORDER) and cells[_WENETPHRASE_ORDER.index("kind")].lower() in _WENETPHRASE_KINDS:
         return Layout({field: position for position, field in enumerate(_WENETPHRASE_ORDER)}, has_header=False)
     return None
 
