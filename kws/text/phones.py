@@ -3,15 +3,10 @@
 from functools import cache
 
 BLANK = "<blk>"
-ARPABET = (
-    "AA AE AH AO AW AY B CH D DH EH ER EY F G HH IH IY JH K L M N NG OW OY P R S SH T TH UH UW V W Y Z ZH"
-).split()
-INITIALS = "b p m f d t n l g k h j q x zh ch sh r z c s y w".split()
+ARPABET = ["AA", "AE", "AH", "AO", "AW", "AY", "B", "CH", "D", "DH", "EH", "ER", "EY", "F", "G", "HH", "IH", "IY", "JH", "K", "L", "M", "N", "NG", "OW", "OY", "P", "R", "S", "SH", "T", "TH", "UH", "UW", "V", "W", "Y", "Z", "ZH"]
+INITIALS = ["b", "p", "m", "f", "d", "t", "n", "l", "g", "k", "h", "j", "q", "x", "zh", "ch", "sh", "r", "z", "c", "s", "y", "w"]
 # "ii" is the vowel of zi, ci, si; "iii" that of zhi, chi, shi, ri; "v" is ü.
-FINALS = (
-    "a ai an ang ao e ei en eng er i ia ian iang iao ie ii iii in ing iong iu o ong ou u ua uai uan uang ui un uo "
-    "v van ve vn"
-).split()
+FINALS = ["a", "ai", "an", "ang", "ao", "e", "ei", "en", "eng", "er", "i", "ia", "ian", "iang", "iao", "ie", "ii", "iii", "in", "ing", "iong", "iu", "o", "ong", "ou", "u", "ua", "uai", "uan", "uang", "ui", "un", "uo", "v", "van", "ve", "vn"]
 TONES = "12345"
 SYMBOLS = [BLANK, *ARPABET, *INITIALS, *(final + tone for final in FINALS for tone in TONES)]
 

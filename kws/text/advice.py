@@ -1,0 +1,41 @@
+"""Warn of keywords that will wake a device by accident."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Sequence
+
+from kws.text.english import everyday_words
+from kws.text.mandarin import segment, simplify
+from kws.text.normalize import is_han, normalize
+from kws.text.units import PhoneUnits, Reading, Units
+
+MIN_SYLLABLES = 3
+MIN_LETTERS = 6  # Pieces do not show syllables.
+_LONGEST_COMMON_PHRASE = 4  # English words.
+_COMMON_PROBABILITY = 1e-6  # Of a Mandarin phrase, taking its words as independent.
+
+
+def keyword_warning(text: str, readings: Sequence[Reading], units: Units) -> str | None:
+    """One line saying why this is a poor wake word, or None."""
+    if _is_short(readings[0], units):
+        return f"{text!r} is short, so it will be heard by mistake; four or more syllables are safer"
+    if _is_common(simplify(normalize(text)).lower()):
+        return f"{text!r} is common in conversation, so it will be overheard; add a name or a rarer word"
+    return None
+
+
+def _is_short(reading: Reading, units: Units) -> bool:
+    symbols = [units.symbols[index] for word in reading for index in word]
+    if isinstance(units, PhoneUnits):
+        # Each syllable has one ARPAbet vowel or one toned final.
+        return sum(symbol[0] in "AEIOU" or symbol[-1].isdigit() for symbol in symbols) < MIN_SYLLABLES
+    return sum(2 if is_han(sign) else sign.isalnum() for sign in "".join(symbols)) < MIN_LETTERS
+
+
+def _is_common(text: str) -> bool:
+    words = re.findall(r"[\w']+", text)
+    if all(map(is_han, characters := "".join(words))):
+        return bool(words) and segment(characters)[0] > math.log(_COMMON_PROBABILITY)
+    return len(words) <= _LONGEST_COMMON_PHRASE and everyday_words().issuperset(words)

@@ -1,0 +1,147 @@
+"""Split mixed Chinese and English text into tokens, and give each to the reader of its kind."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from kws.text import english, mandarin, numbers, pinyin
+from kws.text.choices import Choice, cheapest, concatenate, ranked
+from kws.text.normalize import UnreadableError, is_han, is_silent
+from kws.text.phones import Phones, syllable_phones
+from kws.text.words import PAUSE, Slot, Word
+
+_LETTER = r"[A-Za-zÀ-ÖØ-öø-ɏ\u0300-\u036f]"
+_NUMBERED_PINYIN = re.compile(rf"(?:(?:[A-Za-zü]|(?<=[ln]u):)+[0-5]'?)+[A-Za-zü]*(?!{_LETTER}|\.?[0-9])")
+_INITIALISM = re.compile(rf"[A-Za-z](?:\.[A-Za-z])+(?!{_LETTER})\.?")
+_WORD = re.compile(rf"'?{_LETTER}+(?:'{_LETTER}+)*'?")
+_NUMBER = re.compile(numbers.NUMBER)
+_SIGNS = {
+    "&": (["and"], ["和"]),
+    "+": (["plus"], ["加"]),
+    "=": (["equals"], ["等于"]),
+    "@": (["at"], ["艾特"]),
+    "#": (["number", "sharp", "hash", "pound"], ["井号", "井"]),
+    "*": (["star", "times"], ["星号", "星", "乘"]),
+    "×": (["times", "by"], ["乘", "乘以"]),
+    "÷": (["divided by"], ["除以"]),
+}
+_PLAIN_LETTERS = str.maketrans({"ß": "ss", "æ": "ae", "Æ": "Ae", "œ": "oe", "Œ": "Oe", "ø": "o", "Ø": "O", "ł": "l"})
+
+
+class Token(NamedTuple):
+    """A stretch of the text, and the ways to say it."""
+
+    start: int
+    end: int
+    slot: Slot
+
+
+class Reader:
+    """Reads stretches of one normalized text, each in the light of the whole."""
+
+    def __init__(self, text: str) -> None:
+        self._text = text
+        self._has_han = any(map(is_han, text))
+        # Macrons and carons are pinyin's own; acute and grave accents may be French.
+        self._surely_pinyin = not {"\u0304", "\u030c", "\u0306"}.isdisjoint(unicodedata.normalize("NFD", text))
+
+    def read(self, start: int, end: int) -> Iterator[Token]:
+        """The tokens of `text[start:end]`. Every character is read, or is silent, or raises UnreadableError."""
+        while start < end:
+            if self._text[start] == " ":
+                start += 1
+            elif is_han(self._text[start]):
+                stop = next((index for index in range(start, end) if not is_han(self._text[index])), end)
+                for index, slot in enumerate(mandarin.read_characters(self._text, start, stop), start):
+                    yield Token(index, index + 1, slot)
+                start = stop
+            else:
+                stop, slot = self._read_token(start, end)
+                yield Token(start, stop, slot)
+                start = stop
+
+    def _read_token(self, start: int, end: int) -> tuple[int, Slot]:
+        text = self._text
+        if (match := _NUMBERED_PINYIN.match(text, start, end)) and (syllables := pinyin.split_numbered(match[0])):
+            return match.end(), _pinyin_slot(syllables)
+        if match := _INITIALISM.match(text, start, end):
+            return match.end(), _word_slot(match[0], english.spell_out(match[0].replace(".", "")))
+        if match := _WORD.match(text, start, end):
+            return match.end(), self._read_word(match)
+        if text[start] in "-$¥£€0123456789" and (match := _NUMBER.match(text, start, end)):
+            context = mandarin.simplify(text)
+            before, after = context[:start], context[match.end() :]
+            in_words = numbers.in_english(match, before), numbers.in_mandarin(match, before, after)
+            return match.end(), self._read_either(start, match.end(), *in_words)
+        if text[start] in _SIGNS:
+            return start + 1, self._read_either(start, start + 1, *_SIGNS[text[start]])
+        if is_silent(text[start]):
+            return start + 1, [(0.0, (PAUSE,))]
+        raise UnreadableError(text[start])
+
+    def _read_word(self, match: re.Match[str]) -> Slot:
+        word, plain = match[0], _without_accents(match[0])
+        if (self._surely_pinyin or pinyin.has_tone_mark(word)) and (syllables := pinyin.split_marked(word.strip("'"))):
+            is_loan = len(syllables) > 1 and english.look_up(plain.lower()) and not self._surely_pinyin  # café
+            # Among marked syllables a bare one is neutral, as in "hǎo ma", unless it is longer or is English: "hey".
+            if not is_loan and (word != plain or len(syllables) == 1):
+                return _pinyin_slot(syllables)
+
+        shouted = self._text.isupper() and not self._has_han
+        choices = english.pronounce_word(plain, shouted)
+        if plain.lower() == "a" and not re.match(" [A-Za-z]", self._text[match.end() :]):
+            choices = ranked(reversed(english.look_up("a")))  # With no noun to follow, it is the letter: plan A, A4.
+        elif (plain.lower() in ("am", "pm") and re.search("[0-9] ?$", self._text[: match.start()])) or (plain == "A" and self._has_han):
+            choices = english.spell_out(plain)
+        return _word_slot(word, choices)
+
+    def _read_either(self, start: int, end: int, in_english: Sequence[str], in_mandarin: Sequence[str]) -> Slot:
+        """Digits and signs take the language around them; where both are near, or neither, either may be spoken."""
+        text = self._text
+        is_mandarin = self._has_han or self._surely_pinyin or _has_numbered_pinyin(text)
+        touches_latin = re.search(r"[A-Za-z][ -]?$", text[:start]) or re.match(r"[ -]?[A-Za-z]", text[end:])
+        languages = [(0.0, in_english, _english_phrase)]
+        if is_mandarin and in_mandarin:
+            languages = [(0.0, in_mandarin, _mandarin_phrase)]
+            if touches_latin:
+                languages.append((0.5, in_english, _english_phrase))
+        elif not any(map(str.isalpha, text)):
+            languages.append((0.5, in_mandarin, _mandarin_phrase))
+        return cheapest(
+            (language_cost + form_cost + cost, words)
+            for language_cost, forms, read in languages
+            for form_cost, form in ranked(forms, step=0.5)
+            for cost, words in read(form)
+        )
+
+
+def _has_numbered_pinyin(text: str) -> bool:
+    return any(pinyin.split_numbered(word) for word in re.findall(r"\b[A-Za-z]+[0-5]\b", text))
+
+
+def _without_accents(word: str) -> str:
+    letters = [sign for sign in unicodedata.normalize("NFD", word) if not unicodedata.combining(sign)]
+    plain = "".join(letters).translate(_PLAIN_LETTERS)
+    if not plain.isascii() or not plain.strip("'"):
+        raise UnreadableError(next(sign for sign in plain + word if not sign.isascii()))
+    return plain
+
+
+def _word_slot(word: str, choices: Sequence[Choice[Phones]]) -> Slot:
+    return [(cost, (Word(word, phones),)) for cost, phones in choices]
+
+
+def _pinyin_slot(syllables: Sequence[str]) -> Slot:
+    return [(0.0, tuple(Word(name, syllable_phones()[name], index > 0) for index, name in enumerate(syllables)))]
+
+
+def _english_phrase(phrase: str) -> Slot:
+    return concatenate(_word_slot(word, english.pronounce_word(word)) for word in phrase.split())
+
+
+def _mandarin_phrase(phrase: str) -> Slot:
+    """Numerals and the names of signs have one reading each."""
+    return concatenate(slot[:1] for slot in mandarin.read_characters(phrase, 0, len(phrase)))
