@@ -8,4 +8,4 @@ set -euo pipefail
 
 parse_step 1 "" "$@"
 inputs_come_from 1
-run_module augment_cuts --tables augment
+run_module augment_cuts --tables augment --refers-to "${inputs[0]}/audio"

@@ -8,4 +8,11 @@ set -euo pipefail
 
 parse_step 2 "" "$@"
 inputs_come_from 5 9
-run_module evaluate
+
+# Other systems' figures, which the results quote if the recipe has any.
+reference=$(dirname "$config")/reference.csv
+if [[ -f $reference ]]; then
+  run_module evaluate --input "$reference"
+else
+  run_module evaluate
+fi

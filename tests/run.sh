@@ -54,7 +54,7 @@ tools=$("$KWS_PYTHON" -c 'import sysconfig; print(sysconfig.get_path("scripts"))
 check "ruff check" "$tools/ruff" check
 check "ruff format" "$tools/ruff" format --check
 check mypy "$tools/mypy"
-check lint-imports "$tools/lint-imports"
+check lint-imports "$tools/lint-imports" --no-logo
 check shellcheck "$tools/shellcheck" --external-sources ./*.sh ./{local,requirements,steps,steps/*,tests,utils}/*.sh \
   utils/bin/kws .ci/run
 

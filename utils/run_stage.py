@@ -17,6 +17,7 @@ def make_parser() -> argparse.ArgumentParser:
     parser.add_argument("--tables", nargs="*", default=[], help="the tables of it that the stage reads")
     parser.add_argument("--choice", nargs=2, action="append", default=[], help="an option's name and value")
     parser.add_argument("--input", type=Path, nargs="+", action="extend", default=[], help="a file or directory")
+    parser.add_argument("--refers-to", type=Path, help="a part of an input that OUT points at and does not copy")
     parser.add_argument("--costly", action="store_true", help="resume OUT.partial, and keep a replaced OUT")
     parser.add_argument("--force", action="store_true", help="run even if OUT is up to date")
     parser.add_argument("command", nargs="+")
@@ -32,28 +33,22 @@ def find_mistake(out: Path, inputs: list[Path]) -> str | None:
     return None
 
 
-def digest_inputs(inputs: list[Path], work_dir: Path) -> Fingerprint:
-    digests = ContentDigests(work_dir)
-    fingerprint = {f"input {number}": digests.digest(path) for number, path in enumerate(inputs, 1)}
-    digests.save()
-    return fingerprint
-
-
-def describe_changes(record: Fingerprint, fingerprint: Fingerprint, inputs: list[Path]) -> str:
-    paths = {f"input {number}": str(path) for number, path in enumerate(inputs, 1)}
-    return ", ".join(paths.get(key, key) for key in fingerprint | record if fingerprint.get(key) != record.get(key))
-
-
 async def run_stage(args: argparse.Namespace, settings: Fingerprint) -> None:
     output, work_dir = StageOutput(args.out, args.costly), args.out.parent
     output.recover()
-    fingerprint = settings | dict(args.choice) | digest_inputs(args.input, work_dir)
+    # Inputs are recorded by position and not by path, so that they may move.
+    inputs = {f"input {number}": path for number, path in enumerate(args.input, 1)}
+    digests = ContentDigests(work_dir)
+    fingerprint = settings | dict(args.choice) | {key: digests.digest(path) for key, path in inputs.items()}
+    digests.save()
+
     record = read_record(output.path)
     if record == fingerprint and not args.force:
         print(f"{output.path} is up to date", file=sys.stderr)
         return
     if record is not None and record != fingerprint:
-        print(f"Changed since the last run: {describe_changes(record, fingerprint, args.input)}", file=sys.stderr)
+        changes = (str(inputs.get(key, key)) for key in fingerprint | record if fingerprint.get(key) != record.get(key))
+        print(f"Changed since the last run: {', '.join(changes)}", file=sys.stderr)
 
     job = Job(f"making {output.path}", [*args.command, output.partial], work_dir / "log" / f"{output.path.name}.log")
     started = time.monotonic()
@@ -63,6 +58,9 @@ async def run_stage(args: argparse.Namespace, settings: Fingerprint) -> None:
     except OSError as error:
         output.abandon()  # on a full disk, give the space back
         raise OSError(f"{job.name} stopped: {error}. Its log is {job.log}") from error
+    if args.refers_to and args.refers_to.exists():
+        # Later stages read those files through OUT, so OUT's contents must change when theirs do.
+        (output.partial / "referenced.sha256").write_text(digests.digest(args.refers_to) + "\n")
     output.publish(fingerprint)
     print(f"Made {output.path} in {format_seconds(time.monotonic() - started)} (log: {job.log})", file=sys.stderr)
 
