@@ -1,0 +1,1 @@
+"""Corpora as Lhotse cuts, their augmentation, and the trials made from them."""

@@ -1,0 +1,119 @@
+"""Speed, rooms, noise and gain. One augmenter serves fresh training draws and fixed dev and test cuts."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+import soundfile
+from lhotse import MonoCut
+from lhotse.audio.mixer import AudioMixer
+from lhotse.augmentation import Speed
+from numpy.typing import NDArray
+from scipy.signal import fftconvolve
+
+from kws.io.audio import SAMPLE_RATE
+
+Samples = NDArray[np.float32]
+
+ACTIVE_RANGE_DB = 25  # a 10 ms frame this close to the loudest one counts as speech
+ROOM_SECONDS = 0.6
+FAST_SPEED = 1.1
+
+
+@dataclass(frozen=True)
+class AugmentSettings:
+    """The `[augment]` table. Shares are fractions of the training examples."""
+
+    harsh_snr: list[float] = field(default_factory=lambda: [-10.0, 5.0])  # dB; also that of dev and test cuts
+    harsh_share: float = 0.5
+    mild_snr: list[float] = field(default_factory=lambda: [5.0, 22.0])
+    mild_share: float = 0.35
+    noise_weights: dict[str, float] = field(default_factory=lambda: {"recorded": 0.5, "babble": 0.35, "steady": 0.15})
+    made_noises: int = 40  # half-minute files of babble, and of steady noise, made for training
+    room_share: float = 0.2
+    speeds: list[float] = field(default_factory=lambda: [0.8, 0.85, 0.9, 0.95, 1.0, 1.0, 1.05, 1.1, 1.15, 1.2])
+    gain_db: list[float] = field(default_factory=lambda: [-25.0, 0.0])  # of the peak, below full scale
+    fixed_cuts: int = 60  # noisy cuts kept for each dev and test data set
+
+
+class Augmented(NamedTuple):
+    """Audio, and the scene tags that are true of it."""
+
+    samples: Samples
+    scenes: frozenset[str]
+
+
+def read_span(cut: MonoCut, start: float = 0.0, end: float | None = None) -> Samples:
+    """Read seconds `start` to `end` of a cut. Stage 1 made the audio 16 kHz mono, so this can be a plain seek."""
+    end = cut.duration if end is None else min(end, cut.duration)
+    first, last = (round((cut.start + time) * SAMPLE_RATE) for time in (max(start, 0.0), end))
+    samples: Samples = soundfile.read(cut.recording.sources[0].source, start=first, stop=last, dtype="float32")[0]
+    return samples
+
+
+def active_power(speech: Samples) -> float:
+    """Mean power where there is speech, so that silence around a word does not flatter the SNR."""
+    frame = SAMPLE_RATE // 100
+    power = np.pad(speech, (0, -len(speech) % frame)).reshape(-1, frame).var(axis=1)
+    return float(power[power >= power.max() * 10 ** (-ACTIVE_RANGE_DB / 10)].mean())
+
+
+def change_speed(samples: Samples, factor: float) -> Samples:
+    """Resample, which moves pitch and formants too and so stands in for another voice."""
+    changed: Samples = samples if factor == 1 else Speed(factor)(samples[None], SAMPLE_RATE)[0]
+    return changed
+
+
+@cache
+def _room_response(path: str) -> Samples:
+    response: Samples = soundfile.read(path, dtype="float32")[0]
+    direct = int(np.abs(response).argmax())  # start at the direct sound, so that word times still hold
+    return response[direct : direct + round(ROOM_SECONDS * SAMPLE_RATE)] / response[direct]
+
+
+def reverberate(samples: Samples, room: MonoCut) -> Samples:
+    response = _room_response(room.recording.sources[0].source)[: len(samples)]
+    wet: Samples = fftconvolve(samples, response)[: len(samples)]
+    return wet
+
+
+class Augmenter:
+    """Draws from a bank of noises, each marked with its `kind`, and of room responses."""
+
+    def __init__(self, settings: AugmentSettings, noises: list[MonoCut], rooms: list[MonoCut]) -> None:
+        self.settings, self.rooms = settings, rooms
+        by_kind = defaultdict(list)
+        for noise in noises:
+            by_kind[noise.kind].append(noise)
+        self._banks = list(by_kind.values())
+        weights = np.array([settings.noise_weights.get(kind, 0.0) for kind in by_kind])
+        self._bank_shares = weights / weights.sum()
+
+    def add_noise(self, speech: Samples, snr: float, random: np.random.Generator) -> Samples:
+        """Mix at `snr` dB over the active speech, without clipping."""
+        bank = self._banks[random.choice(len(self._banks), p=self._bank_shares)]
+        source, seconds = bank[random.integers(len(bank))], len(speech) / SAMPLE_RATE
+        start = random.uniform(0, max(0.0, source.duration - seconds))
+        noise = np.resize(read_span(source, start, start + seconds), len(speech))
+        mixer = AudioMixer(speech[None], SAMPLE_RATE, reference_energy=active_power(speech))
+        mixer.add_to_mix((noise - noise.mean())[None], snr=snr)
+        mixed: Samples = mixer.mixed_audio[0]
+        return mixed / max(1.0, float(np.abs(mixed).max()))
+
+    def __call__(self, speech: Samples, speed: float, random: np.random.Generator) -> Augmented:
+        """One fresh training draw. The caller picks `speed`, as it batches by length."""
+        settings, scenes = self.settings, {"fast"} if speed >= FAST_SPEED else set()
+        samples = change_speed(speech, speed)
+        if self.rooms and random.random() < settings.room_share:
+            samples = reverberate(samples, self.rooms[random.integers(len(self.rooms))])
+            scenes.add("far")
+        draw = random.random()
+        if draw < settings.harsh_share:
+            samples = self.add_noise(samples, random.uniform(*settings.harsh_snr), random)
+            scenes.add("noisy")
+        elif draw < settings.harsh_share + settings.mild_share:
+            samples = self.add_noise(samples, random.uniform(*settings.mild_snr), random)
+        gain = 10 ** (random.uniform(*settings.gain_db) / 20) / max(float(np.abs(samples).max()), 1e-6)
+        return Augmented(samples * np.float32(gain), frozenset(scenes))

@@ -1,0 +1,48 @@
+"""Grow a few recorded noises into a bank that is too varied to memorise."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from lhotse import MonoCut
+
+from kws.data.augment import Samples, active_power, change_speed, read_span, reverberate
+from kws.io.audio import SAMPLE_RATE
+
+MADE_SAMPLES = 30 * SAMPLE_RATE
+NOISE_SPEEDS = (0.7, 1.5)
+TALKERS = (4, 16)  # with fewer, nothing at -10 dB says which talker is the wanted one
+
+
+def colour(samples: Samples, spread_db: float, tilt_db: float, random: np.random.Generator) -> Samples:
+    """Filter by a random smooth curve that falls by `tilt_db` from 50 Hz to 8 kHz."""
+    knots = np.geomspace(50, SAMPLE_RATE / 2, 10)
+    gains = random.normal(0, spread_db, len(knots)) - np.linspace(0, tilt_db, len(knots))
+    size = len(samples) + -len(samples) % SAMPLE_RATE  # whole seconds keep the transform fast
+    curve = 10 ** (np.interp(np.fft.rfftfreq(size, 1 / SAMPLE_RATE), knots, gains) / 20)
+    return np.fft.irfft(np.fft.rfft(samples, size) * curve)[: len(samples)].astype(np.float32)
+
+
+def babble(speech: list[MonoCut], rooms: list[MonoCut], random: np.random.Generator) -> Samples:
+    """Many talkers at different distances, half of the time in a room."""
+    crowd = np.zeros(MADE_SAMPLES, np.float32)
+    for _ in range(random.integers(*TALKERS)):
+        turns: list[Samples] = []
+        while sum(map(len, turns)) < MADE_SAMPLES:
+            turn = read_span(speech[random.integers(len(speech))])
+            turns.append(turn / np.sqrt(active_power(turn) + 1e-12))
+        crowd += np.roll(np.concatenate(turns)[:MADE_SAMPLES], random.integers(MADE_SAMPLES)) * random.uniform(0.5, 1)
+    if rooms and random.random() < 0.5:
+        crowd = reverberate(crowd, rooms[random.integers(len(rooms))])
+    return colour(crowd, 3, 0, random)
+
+
+def make_noises(
+    recorded: list[MonoCut], speech: list[MonoCut], rooms: list[MonoCut], count: int, random: np.random.Generator
+) -> Iterator[tuple[str, Samples]]:
+    """Yield (kind, samples): variants of each recorded noise, and `count` each of babble and steady noise."""
+    for noise in recorded:
+        for speed in NOISE_SPEEDS:
+            yield "recorded", colour(change_speed(read_span(noise), speed), 5, 0, random)
+    for _ in range(count):
+        yield "babble", babble(speech, rooms, random)
+        yield "steady", colour(random.standard_normal(MADE_SAMPLES, np.float32), 5, random.uniform(0, 45), random)

@@ -1,0 +1,1 @@
+"""The networks: front end, prompted Conformer, verifier, and their export."""

@@ -1,0 +1,87 @@
+"""The part of the network that never sees the prompt, so that audio is encoded once for all keywords."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor, nn
+
+from kws.framing import LEVEL_CHUNKS, SILENT_LEVEL
+from kws.model.attention import SelfAttention, Visibility, visibility
+from kws.model.features import EDGE_MELS, MEL_BINS, MELS_PER_FRAME, normalise
+from kws.model.layers import ConformerBlock, FeedForward, TransformerLayer
+from kws.model.settings import NetworkSettings
+
+FRONT_HEAD_WIDTH = 64  # as in every size of Whisper
+
+
+class Stem(nn.Module):
+    """Whisper's two convolutions and a third that halves the rate again, from 4n + 3 log-mel frames to n.
+
+    They are linear layers over stacked frames, which train faster on a CPU and quantise like the rest.
+    """
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.first = nn.Linear(3 * MEL_BINS, width)
+        self.second = nn.Linear(3 * width, width)
+        self.merge = nn.Linear(2 * width, width)
+
+    def forward(self, x: Tensor) -> Tensor:
+        x = nn.functional.gelu(self.first(torch.cat([x[:, :-2], x[:, 1:-1], x[:, 2:]], dim=2)))
+        x = nn.functional.gelu(self.second(torch.cat([x[:, :-1:2], x[:, 1::2], x[:, 2::2]], dim=2)))
+        merged: Tensor = self.merge(x.reshape(x.shape[0], -1, self.merge.in_features))
+        return merged
+
+
+class Encoder(nn.Module):
+    """Stem, front-end Transformer layers and shared Conformer blocks."""
+
+    def __init__(self, settings: NetworkSettings) -> None:
+        super().__init__()
+        self.settings, width = settings, settings.front_width
+        self.stem = Stem(width)
+        self.front = nn.ModuleList(
+            TransformerLayer(
+                SelfAttention(width, width // FRONT_HEAD_WIDTH, settings.context_frames),
+                FeedForward(width, 4 * width, nn.GELU()),
+            )
+            for _ in range(settings.front_layers)
+        )
+        self.bridge = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, settings.width))
+        self.shared = nn.ModuleList(ConformerBlock(settings, prompted=False) for _ in range(settings.shared_layers))
+
+    def forward(self, log_mel: Tensor, lengths: Tensor, chunked: bool = False) -> Tensor:
+        """Encode (batch, 4n + 3, MEL_BINS) to (batch, n, width), whole or as a stream would hear it in chunks."""
+        frames = log_mel.shape[1] // MELS_PER_FRAME
+        chunk = self.settings.chunk_frames if chunked else frames
+        spare = -frames % chunk * MELS_PER_FRAME
+        log_mel = nn.functional.pad(log_mel, (0, 0, 0, spare), value=float("-inf"))
+        chunks = log_mel.unfold(1, chunk * MELS_PER_FRAME + EDGE_MELS, chunk * MELS_PER_FRAME).transpose(2, 3)
+        peaks = nn.functional.pad(chunks.amax((2, 3)), (LEVEL_CHUNKS - 1, 0), value=SILENT_LEVEL)
+        levels = peaks.unfold(1, LEVEL_CHUNKS, 1).amax(2)
+        x = self.stem(normalise(chunks.flatten(0, 1), levels.flatten()))
+        x = x.reshape(len(log_mel), -1, x.shape[2])[:, :frames]
+        visible = visibility(lengths, frames, self.settings.context_frames, chunk=chunk)
+        return self.run_layers(x, visible, [None] * len(self.cache_shapes()))[0]
+
+    def run_layers(self, x: Tensor, visible: Visibility, caches: Sequence[Tensor | None]) -> tuple[Tensor, list[Tensor]]:
+        """Run everything above the stem. Each returned cache is the one given with this call's frames appended."""
+        past, extended = iter(caches), []
+        for layer in self.front:
+            x, key_value = layer(x, visible, next(past))
+            extended.append(key_value)
+        x = self.bridge(x)
+        for block in self.shared:
+            x, key_value, gated = block(x, visible, next(past), next(past))
+            extended += [key_value, gated]
+        return x, extended
+
+    def cache_shapes(self) -> list[tuple[str, int, int]]:
+        """The kind, frames and width of each cache that a stream keeps, in the order `run_layers` takes them."""
+        settings = self.settings
+        front = [("attention", settings.context_frames, 2 * settings.front_width)]
+        block = [
+            ("attention", settings.context_frames, 2 * settings.width),
+            ("convolution", settings.kernel - 1, settings.width),
+        ]
+        return front * settings.front_layers + block * settings.shared_layers

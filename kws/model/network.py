@@ -1,0 +1,63 @@
+"""The prompted CTC Conformer, and the files that hold it."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
+from pathlib import Path
+
+from safetensors import safe_open
+from safetensors.torch import load_file, save_file
+from torch import Tensor, nn
+
+from kws.errors import InputError
+from kws.io.files import atomic_path
+from kws.model.attention import Prompt, visibility
+from kws.model.encoder import Encoder
+from kws.model.features import LogMel
+from kws.model.layers import ConformerBlock
+from kws.model.prompt import PromptEncoder, SpellingDecoder
+from kws.model.settings import NetworkSettings
+from kws.model.symbols import CtcHead
+
+WEIGHTS_FORMAT = 1
+
+
+class Network(nn.Module):
+    """All trained parts. Training and export each wire them up in their own way, so there is no `forward`."""
+
+    def __init__(self, settings: NetworkSettings, symbols: Sequence[str]) -> None:
+        super().__init__()
+        self.settings, self.symbols = settings, list(symbols)
+        self.log_mel = LogMel()
+        self.encoder = Encoder(settings)
+        self.plain_head = CtcHead(symbols, settings.width)
+        self.prompt_encoder = PromptEncoder(settings, symbols)
+        self.prompted = nn.ModuleList(ConformerBlock(settings, prompted=True) for _ in range(settings.prompted_layers))
+        self.prompted_head = CtcHead(symbols, settings.width)
+        self.spelling_decoder = SpellingDecoder(settings, symbols)
+
+    def attend_to_prompt(self, states: Tensor, lengths: Tensor, prompt: Prompt) -> Tensor:
+        """Run the prompted blocks. They see a span that has been heard in full, so they may look ahead in it."""
+        visible = visibility(lengths, states.shape[1], self.settings.context_frames)
+        for block in self.prompted:
+            states, _, _ = block(states, visible, prompt=prompt)
+        return states
+
+
+def save_weights(network: Network, tensors: Mapping[str, Tensor], path: Path) -> None:
+    """Write tensors together with what is needed to rebuild the network that they belong to."""
+    header = {"format": WEIGHTS_FORMAT, "settings": asdict(network.settings), "symbols": network.symbols}
+    with atomic_path(path) as temporary:
+        plain = {name: tensor.detach().cpu().contiguous() for name, tensor in tensors.items()}
+        save_file(plain, temporary, {"network": json.dumps(header)})
+
+
+def load_network(path: Path) -> Network:
+    """Open a file written by `save_weights`, be it a finished network or a checkpoint."""
+    with safe_open(path, "pt") as file:
+        header = json.loads(file.metadata()["network"])
+    if header["format"] > WEIGHTS_FORMAT:
+        raise InputError(f"{path} has format {header['format']}, and this version reads up to {WEIGHTS_FORMAT}")
+    network, tensors = Network(NetworkSettings(**header["settings"]), header["symbols"]), load_file(path)
+    network.load_state_dict({name: tensors[name] for name in network.state_dict()})
+    return network

@@ -1,0 +1,1 @@
+"""Enrol, score and spot with an exported model, without torch."""

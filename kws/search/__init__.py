@@ -1,0 +1,1 @@
+"""Keyword graphs and the searches over them."""

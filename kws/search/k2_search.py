@@ -1,0 +1,44 @@
+"""The same search with k2: intersect each graph with its dense log-probabilities, then take the shortest path."""
+
+from collections.abc import Sequence
+
+import k2
+import numpy as np
+import torch
+
+from kws.search.graph import FILLER, FINAL, Graph
+from kws.search.paths import BestPath, LogProbs
+
+LATTICE_BEAM = 1.0  # `intersect_dense` searches exactly; this only limits what it keeps beside the best path
+
+
+def to_fsa(graph: Graph) -> tuple[k2.Fsa, list[int]]:
+    """Return the graph with its labels renumbered from 0, and the label that each number stands for."""
+    labels = graph.arcs[:, 2]
+    used = np.unique(labels[labels != FINAL])
+    columns = np.where(labels == FINAL, FINAL, np.searchsorted(used, labels))
+    rows = np.column_stack([graph.arcs[:, :2], columns, np.zeros_like(columns)])
+    fsa = k2.Fsa(torch.from_numpy(rows.astype(np.int32)))
+    fsa.arc_index = torch.arange(len(rows), dtype=torch.int32)
+    return fsa, used.tolist()
+
+
+def best_paths(graphs: Sequence[Graph], log_probs: Sequence[LogProbs]) -> list[BestPath]:
+    if not graphs:
+        return []
+    order = sorted(range(len(graphs)), key=lambda index: -len(log_probs[index]))  # k2 wants the longest first
+    fsas, labels = zip(*(to_fsa(graphs[index]) for index in order), strict=True)
+    dense = np.zeros((len(order), len(log_probs[order[0]]), max(map(len, labels))), np.float32)
+    for row, (index, used) in enumerate(zip(order, labels, strict=True)):
+        frames = log_probs[index]
+        for column, label in enumerate(used):
+            dense[row, : len(frames), column] = frames.max(axis=1) if label == FILLER else frames[:, label]
+    segments = torch.tensor([[row, 0, len(log_probs[index])] for row, index in enumerate(order)], dtype=torch.int32)
+
+    device = torch.device("cuda" if k2.with_cuda and torch.cuda.is_available() else "cpu")
+    scores = k2.DenseFsaVec(torch.from_numpy(dense).to(device), segments)
+    lattices = k2.intersect_dense(k2.create_fsa_vec(list(fsas)).to(device), scores, LATTICE_BEAM)
+    best = k2.shortest_path(lattices, use_double_scores=True)
+    totals = best.get_tot_scores(use_double_scores=True, log_semiring=False).tolist()
+    arcs = np.split(best.arc_index.cpu().numpy(), best.arcs.shape().remove_axis(1).row_splits(1)[1:-1].tolist())
+    return [BestPath.from_arcs(graphs[order[row]], totals[row], arcs[row]) for row in np.argsort(order)]

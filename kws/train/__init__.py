@@ -1,0 +1,1 @@
+"""Batches, prompts, losses and the loops that fit the network, the verifier and the fusion."""

@@ -1,0 +1,51 @@
+"""The processes that train one network together, as `torchrun` starts them."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+import torch.distributed as dist
+
+
+@dataclass(frozen=True)
+class Team:
+    """This process's place among the others. A lone process is a team of one."""
+
+    device: torch.device
+    rank: int = 0
+    size: int = 1
+
+    @property
+    def leads(self) -> bool:
+        return self.rank == 0
+
+    def wait(self) -> None:
+        if self.size > 1:
+            dist.barrier()
+
+    def gather(self, own: Any) -> list[Any]:
+        """Every process's value, in order of rank."""
+        values = [own] * self.size
+        if self.size > 1:
+            dist.all_gather_object(values, own)
+        return values
+
+
+@contextmanager
+def join_team() -> Iterator[Team]:
+    """Use a GPU if there is one, and join the other processes if `torchrun` started this one."""
+    on_gpu = torch.cuda.is_available()
+    device = torch.device("cuda", int(os.environ.get("LOCAL_RANK", "0"))) if on_gpu else torch.device("cpu")
+    if on_gpu:
+        torch.cuda.set_device(device)
+    if not dist.is_torchelastic_launched():
+        yield Team(device)
+        return
+    dist.init_process_group("nccl" if on_gpu else "gloo")
+    try:
+        yield Team(device, dist.get_rank(), dist.get_world_size())
+    finally:
+        dist.destroy_process_group()

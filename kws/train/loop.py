@@ -1,0 +1,78 @@
+"""The one loop that trains every configuration of the network."""
+
+import logging
+from collections.abc import Sequence
+from itertools import pairwise
+from pathlib import Path
+
+import torch
+from torch.nn.parallel import DistributedDataParallel
+from torch.utils.data import DataLoader
+
+from kws.data.augment import Augmenter
+from kws.data.transcripts import Utterance
+from kws.model.network import Network
+from kws.progress import Progress
+from kws.train.batches import TrainingBatches
+from kws.train.checkpoints import Checkpoints
+from kws.train.distributed import Team
+from kws.train.losses import Objective
+from kws.train.optimizer import Optimizer
+from kws.train.self_alignment import with_word_times
+from kws.train.settings import TrainSettings
+from kws.train.validation import has_bfloat16, unit_error_rates
+
+logger = logging.getLogger(__name__)
+
+
+def train(
+    network: Network,
+    utterances: Sequence[Utterance],
+    dev: Sequence[Utterance],
+    augmenter: Augmenter,
+    settings: TrainSettings,
+    out: Path,
+    team: Team,
+    workers: int = 0,
+) -> None:
+    """Train from the newest checkpoint under `out`, and leave the average of the last few in `network`."""
+    device = team.device
+    bfloat16 = settings.bfloat16 and has_bfloat16(device)
+    optimizer = Optimizer(network.to(device), settings)
+    checkpoints = Checkpoints(out / "checkpoints", settings.averaged_checkpoints)
+    done = checkpoints.resume(network, optimizer)
+    logger.info("training on %s in %s from step %d", device, "bfloat16" if bfloat16 else "float32", done)
+    objective: torch.nn.Module = Objective(network, settings, bfloat16)
+    if team.size > 1:
+        objective = DistributedDataParallel(objective, broadcast_buffers=False, gradient_as_bucket_view=True)
+    progress = Progress("step", settings.steps, done)
+    smoothed: dict[str, float] = {}
+
+    # The data change when words get their times, so each stretch between alignments has its own batches.
+    stops = sorted({0, settings.steps, *(step for step in settings.align_at if step < settings.steps)})
+    for first, stop in pairwise(stops):
+        if stop <= done:
+            continue
+        timed = with_word_times(network, utterances, out / f"word_times_{first}.json", team) if first else utterances
+        steps = range(max(first, done), stop)
+        batches = TrainingBatches(timed, augmenter, settings, team)
+        for step, batch in zip(steps, DataLoader(batches, None, sampler=steps, num_workers=workers), strict=True):
+            torch.manual_seed(hash((settings.seed, step, team.rank)))
+            losses = objective(batch.to(device))
+            torch.autograd.backward(losses.pop("total"))
+            optimizer.step(step)
+            for name, loss in losses.items():
+                smoothed[name] = 0.97 * smoothed.get(name, loss.item()) + 0.03 * loss.item()
+            progress.advance(note=", ".join(f"{name} {loss:.3f}" for name, loss in smoothed.items()))
+            if team.leads and ((step + 1) % settings.checkpoint_steps == 0 or step + 1 == stop):
+                checkpoints.save(step + 1, network, optimizer)
+            if team.leads and (step + 1) % settings.validation_steps == 0:
+                _report(f"step {step + 1}", network, dev)
+    if team.leads:
+        checkpoints.load_average(network)
+        _report("averaged", network, dev)
+
+
+def _report(when: str, network: Network, dev: Sequence[Utterance]) -> None:
+    rates = ", ".join(f"{name} {rate:.1f}%" for name, rate in unit_error_rates(network, dev).items())
+    logger.info("%s: unit errors on noisy dev cuts: %s", when, rates)

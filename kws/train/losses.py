@@ -1,0 +1,73 @@
+"""The training objective: plain CTC, prompted CTC against what was really said, and spelling the prompt back."""
+
+import torch
+import torchaudio
+from torch import Tensor, nn
+
+from kws.model.features import MEL_BINS
+from kws.model.network import Network
+from kws.model.symbols import Posteriors
+from kws.train.batches import Batch
+from kws.train.settings import TrainSettings
+
+EQUALISER_KNOTS = 7
+EQUALISER_SPREAD = 0.4  # log10 power, so 4 dB
+MASKED_BINS = 12
+MASKED_MELS = 7
+
+
+def disturb(log_mel: Tensor) -> Tensor:
+    """Give each example another microphone's response, then mask one band and one moment of it."""
+    knots = torch.randn(len(log_mel), 1, EQUALISER_KNOTS, device=log_mel.device) * EQUALISER_SPREAD
+    log_mel = log_mel + nn.functional.interpolate(knots, MEL_BINS, mode="linear", align_corners=True)
+    fill = log_mel.amax((1, 2), keepdim=True) - 3
+    masked = torchaudio.functional.mask_along_axis_iid(log_mel - fill, MASKED_BINS, 0.0, axis=2)
+    disturbed: Tensor = torchaudio.functional.mask_along_axis_iid(masked, MASKED_MELS, 0.0, axis=1, p=0.05) + fill
+    return disturbed
+
+
+def ctc_loss(posteriors: Posteriors, batch: Batch) -> Tensor:
+    """CTC over units with their word edges, per target unit.
+
+    Each target position gets a column of its own. That lets a unit follow itself without a blank, as the keyword graph
+    does, and keeps the loss's cost apart from the number of units.
+    """
+    units, edges = batch.targets[:, :, 0], batch.targets[:, :, 1:].float()
+    log_probs, logits = posteriors
+    emissions = log_probs.gather(2, units[:, None].expand(-1, log_probs.shape[1], -1))
+    emissions = emissions + logits @ edges.transpose(1, 2) - nn.functional.softplus(logits).sum(2, keepdim=True)
+    columns = torch.cat([log_probs[:, :, :1], emissions], dim=2)
+    positions = torch.arange(1, columns.shape[2], device=units.device).expand_as(units)
+    losses = nn.functional.ctc_loss(
+        columns.transpose(0, 1), positions, batch.frames, batch.target_lengths, reduction="none", zero_infinity=True
+    )
+    # torch's gradient includes that of a softmax over the columns. These are not normalised, so take it out again.
+    frame = torch.arange(columns.shape[1], device=units.device)
+    counted = (frame < batch.frames[:, None]) & (batch.target_lengths <= batch.frames)[:, None]
+    softmax_term = (columns.exp().sum(2) * counted).sum()
+    return (losses.sum() - softmax_term + softmax_term.detach()) / batch.target_lengths.sum()
+
+
+class Objective(nn.Module):
+    """The network with its losses, as the one module that DistributedDataParallel wraps."""
+
+    def __init__(self, network: Network, settings: TrainSettings, bfloat16: bool) -> None:
+        super().__init__()
+        self.network, self.settings, self.bfloat16 = network, settings, bfloat16
+
+    def forward(self, batch: Batch) -> dict[str, Tensor]:
+        """Each part of the objective by name, and their weighted sum as "total"."""
+        network = self.network
+        log_mel = disturb(network.log_mel(batch.samples, batch.hop))
+        with torch.autocast(log_mel.device.type, torch.bfloat16, enabled=self.bfloat16):
+            states = network.encoder(log_mel, batch.frames, batch.chunked)
+            prompt = network.prompt_encoder(batch.prompts, batch.prompt_lengths, batch.scenes)
+            prompted_states = network.attend_to_prompt(states, batch.frames, prompt)
+            spelt = network.spelling_decoder(batch.prompts, batch.prompt_lengths, prompt)
+        in_prompt = torch.arange(batch.prompts.shape[1], device=spelt.device) < batch.prompt_lengths[:, None]
+        plain = ctc_loss(network.plain_head(states), batch)
+        prompted = ctc_loss(network.prompted_head(prompted_states), batch)
+        spelling = nn.functional.cross_entropy(spelt[in_prompt].float(), batch.prompts.roll(-1, 1)[in_prompt])
+        ctc = torch.lerp(plain, prompted, self.settings.prompted_weight)
+        total = torch.lerp(ctc, spelling, self.settings.spelling_weight)
+        return {"total": total, "plain": plain, "prompted": prompted, "spelling": spelling}

@@ -1,0 +1,47 @@
+"""Prompts for training. A network that only saw true prompts would learn to copy them."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from kws.data.near_misses import NearMisses, Word
+from kws.data.transcripts import Utterance
+
+MOST_WORDS = 6
+WHOLE_SHARE = 0.7  # otherwise the keyword is only part of what is said
+
+
+class PromptSampler:
+    """Draws true, near-miss, unrelated and empty prompts."""
+
+    def __init__(self, utterances: Sequence[Utterance], weights: Mapping[str, float]) -> None:
+        self._utterances = utterances
+        self._near_misses = NearMisses(word for utterance in utterances for word in utterance.units)
+        self._kinds = list(weights)
+        self._shares = np.array(list(weights.values())) / sum(weights.values())
+
+    def __call__(self, said: Sequence[Word], random: np.random.Generator) -> list[int]:
+        kind = self._kinds[random.choice(len(self._kinds), p=self._shares)]
+        if kind == "empty":
+            return []
+        if kind == "unrelated":
+            words = self._other_words(random)
+        else:
+            words = list(said) if len(said) <= MOST_WORDS and random.random() < WHOLE_SHARE else _run(said, random)
+        if kind == "near_miss":
+            words = self._overlap(words, random) if random.random() < 0.25 else self._near_misses.edit(words, random)
+        return [unit for word in words for unit in word]
+
+    def _other_words(self, random: np.random.Generator) -> list[Word]:
+        return _run(self._utterances[random.integers(len(self._utterances))].units, random)
+
+    def _overlap(self, words: list[Word], random: np.random.Generator) -> list[Word]:
+        """Add a word that is not said, or put one in another's place, at the start, the end or between."""
+        index = int(random.integers(len(words) + 1))
+        return [*words[:index], self._other_words(random)[0], *words[index + int(random.integers(2)) :]]
+
+
+def _run(words: Sequence[Word], random: np.random.Generator) -> list[Word]:
+    count = random.integers(1, min(len(words), MOST_WORDS) + 1)
+    first = random.integers(len(words) - count + 1)
+    return list(words[first : first + count])

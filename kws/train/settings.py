@@ -1,0 +1,31 @@
+"""How the network is trained."""
+
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True)
+class TrainSettings:
+    """The `[train]` table."""
+
+    steps: int = 8000
+    batch_seconds: float = 100.0
+    data_weights: dict[str, float] = field(default_factory=dict)  # share of audio by data set; default: by duration
+    start_from: str = ""  # a model directory to fine-tune
+    learning_rate: float = 2e-3
+    pretrained_rate: float = 0.35  # the pretrained front end's learning rate, as a share of the rest's
+    weight_decay: float = 0.05
+    warmup_steps: int = 150
+    decay_share: float = 0.45  # the last share of the steps, over which the learning rate falls to nothing
+    align_at: list[int] = field(default_factory=list)  # steps at which the network times the words that have no times
+    chunked_share: float = 0.4  # of batches heard as a stream; the others are heard whole
+    prompted_weight: float = 0.35  # of the prompted CTC loss; the plain one has the rest
+    spelling_weight: float = 0.1  # 1 - lambda of PromptKWS
+    prompt_weights: dict[str, float] = field(
+        default_factory=lambda: {"true": 0.35, "near_miss": 0.4, "unrelated": 0.15, "empty": 0.1}
+    )
+    scene_share: float = 0.3  # of prompts that keep their scene tags
+    bfloat16: bool = True  # mixed precision, on hardware that has it
+    checkpoint_steps: int = 50
+    averaged_checkpoints: int = 5
+    validation_steps: int = 500
+    seed: int = 0

@@ -1,0 +1,43 @@
+"""Unit error rates of the plain CTC output on the fixed noisy dev cuts."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+import torch
+from rapidfuzz.distance import Levenshtein
+
+from kws.data.augment import Augmented, read_span
+from kws.data.transcripts import Utterance
+from kws.model.network import Network
+from kws.train.batches import collate
+
+
+@torch.no_grad()
+def plain_log_probs(network: Network, utterance: Utterance) -> torch.Tensor:
+    """(frames, units) for a whole utterance, on the CPU."""
+    batch = collate([Augmented(read_span(utterance.cut), frozenset())], [utterance.units], [[]])
+    batch = batch.to(next(network.parameters()).device)
+    log_mel = network.log_mel(batch.samples)
+    with torch.autocast(log_mel.device.type, torch.bfloat16, enabled=has_bfloat16(log_mel.device)):
+        states = network.encoder(log_mel, batch.frames)
+    log_probs: torch.Tensor = network.plain_head(states).log_probs[0].cpu()
+    return log_probs
+
+
+def has_bfloat16(device: torch.device) -> bool:
+    """Whether the hardware multiplies in bfloat16; emulating it is slower than float32."""
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+
+
+def unit_error_rates(network: Network, utterances: Sequence[Utterance]) -> dict[str, float]:
+    """Greedy-decoding errors in percent, for each data set."""
+    errors: Counter[str] = Counter()
+    totals: Counter[str] = Counter()
+    for utterance in utterances:
+        best = plain_log_probs(network, utterance).argmax(1).unique_consecutive()
+        said = [unit for word in utterance.units for unit in word]
+        errors[utterance.cut.data_set] += Levenshtein.distance(best[best != 0].tolist(), said)
+        totals[utterance.cut.data_set] += len(said)
+    return {name: 100 * errors[name] / total for name, total in totals.items()}
