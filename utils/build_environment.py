@@ -65,8 +65,8 @@ def run(*command: str | Path) -> None:
     subprocess.run(command, check=True, close_fds=False, stdout=sys.stderr)
 
 
-def pip(*arguments: str | Path) -> None:
-    run(INSTALLER.python, "-I", "-m", "pip", "--quiet", "--disable-pip-version-check", *arguments)
+def pip(environment: Environment, *arguments: str | Path) -> None:
+    run(environment.python, "-I", "-m", "pip", "--quiet", "--disable-pip-version-check", *arguments)
 
 
 def uv(*arguments: str | Path) -> None:
@@ -85,7 +85,7 @@ def share_pip_index_with_uv() -> None:
 def build_installer() -> None:
     with INSTALLER.changing():
         run(sys.executable, "-m", "venv", "--clear", INSTALLER.directory)
-        pip("install", "--requirement", INSTALLER.pins[0])
+        pip(INSTALLER, "install", "--requirement", INSTALLER.pins[0])
 
 
 def install(environment: Environment, python_version: str) -> None:
@@ -103,7 +103,7 @@ def build_k2() -> None:
     with K2.changing():
         install(K2, python_version="3.11")
         downloads = K2.directory / "downloads"
-        pip("download", "--no-deps", "--require-hashes", "--requirement", K2.pins[1], "--dest", downloads)
+        pip(K2, "download", "--no-deps", "--require-hashes", "--requirement", K2.pins[1], "--dest", downloads)
         (wheel,) = downloads.glob("k2-*.whl")
         # Installers reject the malformed Python tag in the published name.
         wheel = wheel.rename(wheel.with_name(wheel.name.replace("-py3.11-", "-py3-")))
