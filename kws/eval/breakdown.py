@@ -71,7 +71,7 @@ class ScoredTrials:
 
         def band(snr: float | None) -> tuple[float, str]:
             if snr is None:
-                return math.inf, "clean"
+                return math.inf, "no SNR"
             if len(levels) <= MAX_SNR_LEVELS:
                 return snr, f"{snr + 0:g} dB"  # adding 0 turns -0 into 0
             # The top band includes its upper edge, or a few trials at exactly that SNR would make a band of their own.
@@ -106,7 +106,7 @@ class ScoredTrials:
 
     def _kinds(self) -> dict[str, Indices]:
         positives, negatives = np.flatnonzero(self.labels), np.flatnonzero(~self.labels)
-        groups = _group(self.trials[index].kind for index in negatives)
+        groups = _group(trial.kind for trial in self.trials if not trial.label)
         kinds = {ALL: np.arange(len(self.trials))}
         if groups.keys() != {""}:
             for kind in sorted(groups):

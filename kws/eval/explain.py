@@ -69,7 +69,7 @@ def _draw_evidence(axes: Axes, phones: Sequence[PhoneEvidence]) -> None:
     positions = range(len(phones))
     bars = axes.bar(positions, [phone.match for phone in phones], 0.6, color=[_colour(p) for p in phones], alpha=0.6)
     axes.bar_label(bars, fmt="%.2f", fontsize=9)
-    if similar := [(at, phone.similarity) for at, phone in enumerate(phones) if phone.similarity is not None]:
+    if similar := [(at + 0.38, phone.similarity) for at, phone in enumerate(phones) if phone.similarity is not None]:
         axes.plot(*zip(*similar, strict=True), "kD", markersize=5, clip_on=False)
     axes.set(xlim=(-0.5, len(phones) - 0.5), ylim=(min([0, *(value for _, value in similar)]), 1.15))
     axes.set_xticks(positions, [phone.phone for phone in phones], fontweight="bold")

@@ -30,6 +30,7 @@ _FFMPEG_FORMATS = "mp3,mov,aac,matroska,wav,flac,ogg"
 _CUT_CHUNK = re.compile(r"^ *(?:data|SSND) : (\d+) \(should be (\d+)\)", re.MULTILINE)
 _CUT_OGG = re.compile("lacks an end-of-stream|Junk after the last page")
 _UNKNOWN_SIZE = 0x7FFF0000  # a recorder that writes to a pipe declares a chunk at least this large
+_UNCOUNTED_FRAMES = 2**63 - 1
 _WIDEST_SAMPLE_BYTES = 8
 _MAX_BLOCK_SAMPLES = 2**20
 _CODEC_PADDING_SECONDS = 0.2  # lossy formats count padding in their length
@@ -97,6 +98,8 @@ def _open_with_libsndfile(file: BinaryIO, name: str, block_seconds: float) -> It
 def _whole_recording(sound: soundfile.SoundFile, name: str, block_seconds: float) -> Recording:
     if _was_cut(sound.extra_info):
         raise _truncated(name)
+    if sound.frames == _UNCOUNTED_FRAMES:
+        raise InputError(f"{name}: the file does not state its length, as if encoded into a pipe; encode it again")
     blocks = _read_blocks(sound, name, block_seconds, sound.frames)
     return Recording(sound.samplerate, sound.frames / sound.samplerate, blocks)
 

@@ -4,6 +4,7 @@ import csv
 import io
 import math
 import re
+import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
@@ -19,6 +20,7 @@ MAX_TITLE_ROWS = 20
 # that are already there makes the escape reversible.
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
+_THOUSANDS = re.compile(r"[1-9]\d{0,2},\d{3}")
 
 Columns = dict[str, int]  # the position of each field that a reader wants
 
@@ -30,6 +32,7 @@ def row_error(path: Path, row: int, cause: str) -> InputError:
 
 def parse_number(text: str) -> float | None:
     """A finite number with a decimal point or comma, or None."""
+    text = unicodedata.normalize("NFKC", text).replace("\N{MINUS SIGN}", "-")
     if _NUMBER.fullmatch(text) and math.isfinite(number := float(text.replace(",", "."))):
         return number
     return None
@@ -42,6 +45,7 @@ class Row:
     path: Path
     line: int
     fields: dict[str, str]
+    delimiter: str
 
     def __getitem__(self, field: str) -> str:
         return self.fields.get(field, "")
@@ -50,6 +54,9 @@ class Row:
         return row_error(self.path, self.line, cause)
 
     def number(self, field: str) -> float:
+        # Spreadsheets delimit with semicolons where the comma is the decimal mark.
+        if self.delimiter != ";" and _THOUSANDS.fullmatch(self[field]):
+            raise self.error(f"{field} {self[field]} is ambiguous; use a decimal point and no thousands separator")
         if (number := parse_number(self[field])) is None:
             raise self.error(f"{field} must be a number, not {self[field]!r}")
         return number
@@ -118,13 +125,13 @@ def read_rows(path: Path, recognise: Recogniser, expected: str, encoding: str | 
     if layout.has_header:
         _check_header(path, start, first, layout)
     else:
-        yield _make_row(path, start, first, layout)
+        yield _make_row(path, start, first, layout, delimiter)
     width = max(position for position, cell in enumerate(first, 1) if cell)
     for number, cells in _split_rows(path, source, delimiter, start + 1):
         if any(cells[width:]):
             raise row_error(path, number, f"more cells than the {width} columns; quote text that has {delimiter!r}")
         if any(cells):
-            yield _make_row(path, number, cells, layout)
+            yield _make_row(path, number, cells, layout, delimiter)
 
 
 def write_table(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]], encoding: str = "utf-8") -> None:
@@ -172,9 +179,9 @@ def _check_header(path: Path, number: int, cells: Sequence[str], layout: Layout)
             raise row_error(path, number, f"two columns are called {cells[position]!r}")
 
 
-def _make_row(path: Path, number: int, cells: Sequence[str], layout: Layout) -> Row:
+def _make_row(path: Path, number: int, cells: Sequence[str], layout: Layout, delimiter: str) -> Row:
     fields = {name: _unescape(cells[at]) if at < len(cells) else "" for name, at in layout.columns.items()}
-    return Row(path, number, fields)
+    return Row(path, number, fields, delimiter)
 
 
 def _escape(cell: object) -> object:

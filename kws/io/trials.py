@@ -35,6 +35,7 @@ _COLUMN_NAMES: dict[str, Sequence[str]] = {
 }
 _WENETPHRASE_ORDER = ("query_txt", "query_audio", "enroll_txt", "enroll_audio", "label", "kind")
 _WENETPHRASE_KINDS = ("pos", "easy", "hard")
+_NO_SNR = ("", "clean", "inf", "nan", "na", "n/a", "none")
 _LABEL_VALUES = {"1": 1, "1.0": 1, "true": 1, "0": 0, "0.0": 0, "false": 0}
 
 
@@ -75,8 +76,8 @@ def read_labels(path: Path, encoding: str | None = None) -> list[Label]:
             raise InputError(f"{path}: there is no label column")
         if (label := _LABEL_VALUES.get(row["label"].lower())) is None:
             raise row.error(f"label must be 1 or 0, not {row['label']!r}")
-        snr = row.number("snr") if row["snr"].lower() not in ("", "clean", "inf") else None
-        labels.append(Label(*_trial_fields(id_, row), label, row["query_txt"], row["kind"], snr))
+        snr = row.number("snr") if row["snr"].lower() not in _NO_SNR else None
+        labels.append(Label(*_trial_fields(id_, row), label, _words(row["query_txt"]), row["kind"], snr))
     return labels
 
 
@@ -147,7 +148,12 @@ def _identify(path: Path, rows: Iterable[Row]) -> Iterator[tuple[str, Row]]:
 def _trial_fields(id_: str, row: Row) -> tuple[str, int, str, tuple[str, ...], str]:
     names = row.fields.get("enroll_audio", f"{id_}_enroll.wav").split(RECORDING_SEPARATOR)
     enroll_audio = tuple(filter(None, map(str.strip, names)))
-    return id_, row.line, row["enroll_txt"], enroll_audio, row["query_audio"] or f"{id_}_query.wav"
+    return id_, row.line, _words(row["enroll_txt"]), enroll_audio, row["query_audio"] or f"{id_}_query.wav"
+
+
+def _words(text: str) -> str:
+    """One plain space between words, so that a keyword is one keyword however it was spaced."""
+    return " ".join(text.split())
 
 
 def _posterior(row: Row) -> float:

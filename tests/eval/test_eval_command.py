@@ -83,11 +83,11 @@ def test_many_snrs_fall_into_bands(labels, scores, capsys):
     scores.write_text("id,posterior\n" + "".join(f"{snr},0.5\n" for snr in range(-10, 6)) + "c,1\n")
     assert kws_eval(labels, scores) == 0
     lines = squeezed(capsys.readouterr().out)
-    assert [line for line in lines if "dB" in line or "clean" in line] == [
+    assert [line for line in lines if "dB" in line or "no SNR" in line] == [
         "-10 to -5 dB 2 3 50.00 50.00",
         "-5 to 0 dB 3 2 50.00 50.00",
         "0 to 5 dB 3 3 50.00 50.00",
-        "clean 1 0 - -",
+        "no SNR 1 0 - -",
     ]
 
 

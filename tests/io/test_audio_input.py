@@ -112,6 +112,12 @@ def test_unusable_samples_are_refused(tmp_path, samples, cause):
         read_audio(path)
 
 
+def test_flac_without_a_length_says_so(tmp_path):
+    flac = save(tmp_path / "piped.flac", sweep()).read_bytes()
+    with pytest.raises(InputError, match="does not state its length"):
+        read_audio(flac[:22] + bytes(4) + flac[26:], "piped.flac", max_seconds=60)
+
+
 def test_a_playlist_is_not_followed(tmp_path):
     save(tmp_path / "other.mp3", sweep())
     (path := tmp_path / "list.m4a").write_text("ffconcat version 1.0\nfile other.mp3\n")

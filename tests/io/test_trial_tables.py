@@ -92,6 +92,7 @@ def test_other_benchmarks(table, text, kind):
         (read_labels, "off,q.wav,on,e.wav,2,hard\noff,q.wav,on,e.wav,0,hard\n", "row 1: label must be 1 or 0"),
         (read_labels, "id,enroll_txt\na,x\n", "no label column"),
         (read_labels, "id,label,snr\na,1,loud\n", "row 2: snr must be a number"),
+        (read_labels, 'id,label,snr\na,1,"1,250"\n', "row 2: snr 1,250 is ambiguous"),
         (read_scores, "id,posterior\na,nan\n", "row 2: posterior must be a number"),
         (read_scores, "id,posterior\na,1.5\n", "row 2: posterior must be from 0 to 1"),
     ],
@@ -103,6 +104,11 @@ def test_faults_name_the_file_and_row(table, reader, text, message):
 
 def test_decimal_commas(table):
     assert read_scores(table("id;posterior\na;0,125\nb;1,5E-07\n")) == {"a": 0.125, "b": 1.5e-7}
+
+
+def test_snr_as_people_type_it(table):
+    labels = read_labels(table("id;label;snr\na;1;−３\nb;1;NaN\nc;1;2,125\n"))
+    assert [label.snr for label in labels] == [-3, None, 2.125]
 
 
 def test_an_unscored_trial_cannot_pass_for_a_score(tmp_path):
