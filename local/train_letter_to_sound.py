@@ -7,7 +7,7 @@ import argparse
 import logging
 import zlib
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import numba
@@ -31,7 +31,7 @@ log = logging.getLogger("train_letter_to_sound")
 
 
 def best_alignment(letters: Integers, phones: Integers, costs: Integers) -> Integers:
-    """Give each letter up to two of the phones, at the least total `costs[letter, first, second]`: shape (letters, 2)."""
+    """Give each letter up to two phones, at the least total `costs[letter, first, second]`: shape (letters, 2)."""
     totals = np.full((len(letters) + 1, len(phones) + 1), 1 << 40)
     taken = np.zeros_like(totals)
     totals[0, 0] = 0
@@ -60,10 +60,10 @@ def align(entries: Sequence[tuple[str, Phones]]) -> list[list[str]]:
     counts = np.full((len(LETTERS), len(ARPABET) + 1, len(ARPABET) + 1), 0.1)
     for letters, phones in zip(spelt, said, strict=True):
         if len(letters) == len(phones):
-            np.add.at(counts, (letters, phones, 0), 1)
+            np.add.at(counts[:, :, 0], (letters, phones), 1)
     counts[:, 0, 0] = 0.1 * counts.sum(axis=(1, 2))
 
-    search = numba.njit(best_alignment)
+    search: Callable[..., Integers] = numba.njit()(best_alignment)
     for _ in range(ALIGNMENT_PASSES):
         # Whole-number costs make ties exact, so that a double letter always sounds on the same side.
         costs = (-100 * np.log(counts / counts.sum(axis=(1, 2), keepdims=True))).astype(np.int64)
@@ -131,7 +131,7 @@ def train(network: Network, windows: torch.Tensor, histories: torch.Tensor, epoc
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, 4e-3, steps, pct_start=0.1, anneal_strategy="linear")
     for epoch in range(1, epochs + 1):
         losses = []
-        for batch in torch.randperm(len(windows)).split(BATCH_SIZE):
+        for batch in torch.split(torch.randperm(len(windows)), BATCH_SIZE):
             loss = nn.functional.cross_entropy(network(windows[batch], histories[batch, :-1]), histories[batch, -1])
             optimizer.zero_grad()
             torch.autograd.backward(loss)

@@ -14,7 +14,7 @@ from kws.text.units import PhoneUnits, Reading, Units
 MIN_SYLLABLES = 3
 MIN_LETTERS = 6  # Pieces do not show syllables.
 _LONGEST_COMMON_PHRASE = 4  # English words.
-_COMMON_PROBABILITY = 1e-6  # Of a Mandarin phrase, taking its words as independent.
+_COMMON_PROBABILITY = 1e-8  # Of a Mandarin phrase, taking its words as independent.
 
 
 def keyword_warning(text: str, readings: Sequence[Reading], units: Units) -> str | None:

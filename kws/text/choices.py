@@ -31,7 +31,7 @@ def cheapest(choices: Iterable[Choice[T]], limit: int = MAX_READINGS) -> list[Ch
 def concatenate(
     slots: Iterable[Sequence[Choice[tuple[T, ...]]]], limit: int = MAX_READINGS
 ) -> list[Choice[tuple[T, ...]]]:
-    """The cheapest ways to join one choice from each slot. Pruning at every slot keeps the work linear, and is exact."""
+    """The cheapest ways to join one choice from each slot. Pruning at every slot keeps the work linear."""
     paths: list[Choice[tuple[T, ...]]] = [(0.0, ())]
     for slot in slots:
         paths = [(cost + extra, path + part) for cost, path in paths for extra, part in slot]

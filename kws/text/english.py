@@ -111,15 +111,18 @@ def _letters_cost(word: str, known: bool, shouted: bool) -> float | None:
 
 @lru_cache(maxsize=1 << 12)
 def _unknown(word: str) -> list[Choice[Phones]]:
-    if derived := _derive(word, affixes=2):
-        return ranked(derived, _VARIANT_COST)
     if word.endswith("'s"):
-        return [(cost, _inflect(phones, "s")) for cost, phones in pronounce_word(word[:-2].replace("'", ""))]
+        stem = word[:-2].replace("'", "")
+        return [(cost, _inflect(phones, "s")) for cost, phones in pronounce_word(stem)]
 
     from kws.text.letter_to_sound import shipped_model  # NumPy is slow to import, and most keywords do without it.
 
     guesses = [(0.5 + cost, phones) for cost, phones in shipped_model().guess(word) if cost < _MAX_GUESS_COST]
-    choices = cheapest([*guesses[:_MAX_GUESSES], *_compounds(word, {p: c for c, p in guesses})], _MAX_GUESSES + 1)
+    if derived := _derive(word, affixes=2):
+        choices = cheapest([*ranked(derived, _VARIANT_COST), *guesses[:1]])
+    else:
+        compounds = _compounds(word, {phones: cost for cost, phones in guesses})
+        choices = cheapest([*guesses[:_MAX_GUESSES], *compounds], _MAX_GUESSES + 1)
     return [(cost - choices[0][0], phones) for cost, phones in choices] or spell_out(word.replace("'", ""))
 
 

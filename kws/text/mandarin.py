@@ -11,7 +11,7 @@ from kws.text.choices import ranked
 from kws.text.mandarin_dictionary import LONGEST_WORD, TOTAL_COUNT, look_up
 from kws.text.normalize import UnreadableError
 from kws.text.phones import syllable_phones
-from kws.text.polyphones import preferred_syllables
+from kws.text.polyphones import rank_syllables
 from kws.text.words import Slot, Word
 
 
@@ -36,10 +36,10 @@ def segment(text: str) -> tuple[float, list[str]]:
     for end in range(1, len(text) + 1):
         splits = []
         for start in range(max(end - LONGEST_WORD, 0), end):
-            entry = look_up(word := text[start:end])
-            if entry or len(word) == 1:
+            count = _count(word := text[start:end])
+            if count or len(word) == 1:
                 score, words = best[start]
-                splits.append((score + math.log((entry.occurrences if entry else 1) / TOTAL_COUNT), [*words, word]))
+                splits.append((score + math.log(max(count, 1) / TOTAL_COUNT), [*words, word]))
         best.append(max(splits))
     return best[-1]
 
@@ -50,6 +50,8 @@ def read_characters(text: str, start: int, end: int) -> Iterator[Slot]:
     position = start
     for word in segment(simplified[start:end])[1]:
         entry = look_up(word)
+        # Third tones follow a word's inner grouping: 小|老鼠, but 展览|馆.
+        head = 1 if len(word) == 3 and _count(word[1:]) > _count(word[:2]) else 0
         for offset, character in enumerate(word):
             if entry and len(word) > 1:
                 syllables = _in_word(word, offset, entry.readings[offset])
@@ -57,8 +59,13 @@ def read_characters(text: str, start: int, end: int) -> Iterator[Slot]:
                 syllables = _alone(text[position], simplified, position)
             if position > start and simplified[position - 1] == character:
                 syllables = [*syllables, syllables[0][:-1] + "5"]  # A doubled syllable may go light: 看看, 星星.
-            yield ranked((Word(text[position], syllable_phones()[name], offset > 0),) for name in syllables)
+            yield ranked((Word(text[position], syllable_phones()[name], offset > head),) for name in syllables)
             position += 1
+
+
+def _count(word: str) -> int:
+    entry = look_up(word)
+    return entry.occurrences if entry else 0
 
 
 def _syllables(character: str) -> list[str]:
@@ -74,7 +81,7 @@ def _in_word(word: str, offset: int, syllables: list[str]) -> list[str]:
 
 
 def _alone(typed: str, simplified: str, position: int) -> list[str]:
-    syllables = preferred_syllables(simplified, position) + _syllables(simplified[position])
+    syllables = rank_syllables(simplified, position, _syllables(simplified[position]))
     if typed != simplified[position] and (own := _syllables(typed)):
         # A traditional form can be the more exact: 发 is fa1 or fa4, but 髮 is only fa4.
         syllables = [name for name in syllables if name in own] or syllables or own

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import re
 
-# A clock time, or digits with thousands separators and decimals; then a sign or an ending that changes how it is said.
+# A clock time, a fraction, or digits with separators, decimals, and signs or endings that change how they are said.
 NUMBER = (
     r"(?:(?P<hour>[01]?[0-9]|2[0-4]):(?P<minute>[0-5][0-9])(?![0-9])"
+    r"|(?<!/)(?P<numerator>[0-9]{1,2})/(?P<denominator>[1-9][0-9]?)(?![0-9/])"
     r"|(?P<minus>(?<![0-9A-Za-z])-)?(?P<currency>[$¥£€])?"
     r"(?P<whole>[0-9]{1,3}(?:,[0-9]{3})+(?![0-9])|[0-9]+)(?:\.(?P<decimals>[0-9]+))?"
     r"(?P<unit> ?%| ?°[CF]?|(?i:st|nd|rd|th|'?s)(?![A-Za-z]))?)"
@@ -22,8 +23,11 @@ _MANDARIN_UNITS = {
 _MEASURE_WORD = re.compile("[个只次遍天周年点分秒小位件本张首杯瓶条台辆份块元米斤倍岁人种双页格档步下百千万亿]")
 _BEFORE_CODE = re.compile("(?:拨打|拨|呼叫|打给|电话|号码|尾号|编号|房间|密码|验证码|航班|分机)[是为]?$|^打$")
 
-_SMALL = ["zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve", "thirteen", "fourteen", "fifteen", "sixteen", "seventeen", "eighteen", "nineteen"]
-_TENS = ["-", "-", "twenty", "thirty", "forty", "fifty", "sixty", "seventy", "eighty", "ninety"]
+_SMALL = (
+    "zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten",
+    "eleven", "twelve", "thirteen", "fourteen", "fifteen", "sixteen", "seventeen", "eighteen", "nineteen",
+)  # fmt: skip
+_TENS = ["", "", "twenty", "thirty", "forty", "fifty", "sixty", "seventy", "eighty", "ninety"]
 _ENGLISH_POWERS = ((10**9, "billion"), (10**6, "million"), (1000, "thousand"), (100, "hundred"))
 _ORDINALS = {
     "one": "first", "two": "second", "three": "third", "five": "fifth", "eight": "eighth", "nine": "ninth",
@@ -44,6 +48,9 @@ def in_mandarin(number: re.Match[str], before: str, after: str) -> list[str]:
         endings = [minutes, minutes + "分", *["半"] * (minute == 30)] if minute else ["", "整"]
         hour = int(number["hour"])
         return [f"{'两' if hour == 2 else mandarin_cardinal(hour)}点{ending}" for ending in endings]
+    if number["numerator"]:
+        top, bottom = (mandarin_cardinal(int(part)) for part in number.group("numerator", "denominator"))
+        return [f"{bottom}分之{top}", top + bottom]
 
     unit = _unit(number)
     if unit in _ORDINAL_ENDINGS:
@@ -61,12 +68,16 @@ def in_english(number: re.Match[str], before: str) -> list[str]:
     if number["hour"]:
         hour, minute = english_cardinal(int(number["hour"])), int(number["minute"])
         return [f"{hour} {_english_pair(minute)}"] if minute else [f"{hour} o'clock", hour]
+    if number["numerator"]:
+        top, bottom = (english_cardinal(int(part)) for part in number.group("numerator", "denominator"))
+        share = {"two": "half", "four": "quarter"}.get(bottom) or _english_ordinal(bottom)
+        return [f"{top} {share}{'s' * (top != 'one')}", f"{top} {bottom}", f"{top} over {bottom}"]
 
     forms, unit = _english_whole(number, before), _unit(number)
     if number["decimals"]:
         forms = [f"{form} point {digits}" for form in forms for digits in _english_digits(number["decimals"])]
     if unit in _ORDINAL_ENDINGS:
-        forms = [re.sub(r"\w+$", lambda last: _english_ordinal(last[0]), form) for form in forms]
+        forms = [_english_ordinal(form) for form in forms]
     elif unit == "s":
         forms = [f"{form}'s" for form in forms] + [f"{forms[0]} S"]  # The 80s, or an iPhone 6s.
     for name in filter(None, map(_ENGLISH_UNITS.get, (number["currency"], unit))):
@@ -150,8 +161,9 @@ def _english_pair(value: int) -> str:
     return "hundred" if value == 0 else "oh " * (value < 10) + english_cardinal(value)
 
 
-def _english_ordinal(word: str) -> str:
-    return _ORDINALS.get(word) or re.sub("y$", "ie", word) + "th"
+def _english_ordinal(cardinal: str) -> str:
+    head, space, last = cardinal.rpartition(" ")
+    return head + space + (_ORDINALS.get(last) or re.sub("y$", "ie", last) + "th")
 
 
 def _english_whole(number: re.Match[str], before: str) -> list[str]:

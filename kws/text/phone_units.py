@@ -54,7 +54,7 @@ class PhoneUnits(Units):
         if syllables:
             return [syllable_phones()[syllable] for syllable in syllables]
         raise InputError(
-            f"{name!r} in reading {notation!r} is neither pinyin with a tone (hao3) nor an ARPAbet phone in capitals (HH)"
+            f"{name!r} in reading {notation!r} is neither toned pinyin (hao3) nor an ARPAbet phone in capitals (HH)"
         )
 
     def _words(self, text: str) -> list[tuple[str, list[int]]]:

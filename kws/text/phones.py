@@ -1,12 +1,19 @@
-"""The phone set, and how a pinyin syllable is written in it. Models are trained on these symbols: never reorder them."""
+"""The phone set, and how a pinyin syllable is written in it. Models are trained on it: never reorder it."""
+
+# ruff: noqa: SIM905
 
 from functools import cache
 
 BLANK = "<blk>"
-ARPABET = ["AA", "AE", "AH", "AO", "AW", "AY", "B", "CH", "D", "DH", "EH", "ER", "EY", "F", "G", "HH", "IH", "IY", "JH", "K", "L", "M", "N", "NG", "OW", "OY", "P", "R", "S", "SH", "T", "TH", "UH", "UW", "V", "W", "Y", "Z", "ZH"]
-INITIALS = ["b", "p", "m", "f", "d", "t", "n", "l", "g", "k", "h", "j", "q", "x", "zh", "ch", "sh", "r", "z", "c", "s", "y", "w"]
+ARPABET = (
+    "AA AE AH AO AW AY B CH D DH EH ER EY F G HH IH IY JH K L M N NG OW OY P R S SH T TH UH UW V W Y Z ZH"
+).split()
+INITIALS = "b p m f d t n l g k h j q x zh ch sh r z c s y w".split()
 # "ii" is the vowel of zi, ci, si; "iii" that of zhi, chi, shi, ri; "v" is ü.
-FINALS = ["a", "ai", "an", "ang", "ao", "e", "ei", "en", "eng", "er", "i", "ia", "ian", "iang", "iao", "ie", "ii", "iii", "in", "ing", "iong", "iu", "o", "ong", "ou", "u", "ua", "uai", "uan", "uang", "ui", "un", "uo", "v", "van", "ve", "vn"]
+FINALS = (
+    "a ai an ang ao e ei en eng er i ia ian iang iao ie ii iii in ing iong iu o ong ou u ua uai uan uang ui un uo "
+    "v van ve vn"
+).split()
 TONES = "12345"
 SYMBOLS = [BLANK, *ARPABET, *INITIALS, *(final + tone for final in FINALS for tone in TONES)]
 
@@ -35,10 +42,10 @@ _SPELLINGS = {
 # Where the spelling hides the sound: yan rhymes with jian, not with ban.
 _ROUNDED = {"u": "v", "uan": "van", "ue": "ve", "un": "vn"}
 _SOUNDS = {
-    **dict.fromkeys("bpmf", {"o": "uo"}),
+    **{initial: {"o": "uo"} for initial in "bpmf"},
     **dict.fromkeys("jqx", _ROUNDED),
-    **dict.fromkeys("zcs", {"i": "ii"}),
-    **dict.fromkeys(("zh", "ch", "sh", "r"), {"i": "iii"}),
+    **{initial: {"i": "ii"} for initial in "zcs"},
+    **{initial: {"i": "iii"} for initial in ("zh", "ch", "sh", "r")},
     "y": {"a": "ia", "an": "ian", "ang": "iang", "ao": "iao", "e": "ie", "ong": "iong", "ou": "iu", **_ROUNDED},
     "w": {"a": "ua", "ai": "uai", "an": "uan", "ang": "uang", "ei": "ui", "en": "un", "o": "uo"},
 }

@@ -35,7 +35,7 @@ def split_numbered(word: str) -> list[str] | None:
     """The syllables of "ni3hao3" or "xie4xie"; None unless the whole word is pinyin."""
     parts = re.findall(r"\D+\d*|\d+", word.replace("'", ""))
     # Letters alone are model names (A4, M3, r2d2), apart from the syllables a, e and o in lower case and the r of 儿.
-    if not parts[0][-1].isdigit() or any(re.fullmatch(r"[A-Zmn]\d*|ng\d*|r[1-4]", part) for part in parts):
+    if not re.match(r"\D+\d", word) or any(re.fullmatch(r"[A-Zmn]\d*|ng\d*|r[1-4]", part) for part in parts):
         return None
     names = [name for part in parts if (name := syllable(part))]
     return names if len(names) == len(parts) else None

@@ -9,18 +9,25 @@ from kws.text.sources import DATA, read_rows
 
 _REACH = 12  # Characters of context on each side.
 
+Rule = tuple[str, str]  # A syllable, and a pattern in which NUL, found in no readable text, is the character itself.
 
-def preferred_syllables(text: str, position: int) -> list[str]:
-    """The syllables that the rules give the character at this position, likeliest first."""
+
+def rank_syllables(text: str, position: int, listed: list[str]) -> list[str]:
+    """The syllables of the character at this position, likeliest first, given those that the dictionary lists."""
     context = f"{text[max(position - _REACH, 0) : position]}\0{text[position + 1 : position + 1 + _REACH]}"
-    return [syllable for syllable, pattern in _rules().get(text[position], ()) if re.search(pattern, context)]
+    preferred, possible = (
+        [syllable for syllable, pattern in rules.get(text[position], ()) if re.search(pattern, context)]
+        for rules in _rules()
+    )
+    return preferred + listed + possible
 
 
 @cache
-def _rules() -> dict[str, list[tuple[str, str]]]:
-    """Each character's syllables and patterns. A NUL, which no readable text holds, marks the character itself."""
+def _rules() -> tuple[dict[str, list[Rule]], dict[str, list[Rule]]]:
+    """By character, the rules that put a syllable first and those that only allow one."""
     classes: dict[str, list[str]] = {}
-    rules: dict[str, list[tuple[str, str]]] = {}
+    preferring: dict[str, list[Rule]] = {}
+    allowing: dict[str, list[Rule]] = {}
 
     def expand(pattern: str) -> str:
         return re.sub(r"<\w+>", lambda name: f"(?:{'|'.join(classes[name[0]])})", pattern).replace("_", "\0")
@@ -29,5 +36,7 @@ def _rules() -> dict[str, list[tuple[str, str]]]:
         if head.startswith("<"):
             classes.setdefault(head, []).append(expand(field))
         else:
-            rules.setdefault(head, []).append((field, expand("".join(context))))
-    return rules
+            preferring.setdefault(head, []).append((field, expand("".join(context))))
+            if context == ["<surname>"]:
+                allowing.setdefault(head, []).append((field, expand("<name>")))
+    return preferring, allowing

@@ -46,7 +46,8 @@ class Reader:
         self._text = text
         self._has_han = any(map(is_han, text))
         # Macrons and carons are pinyin's own; acute and grave accents may be French.
-        self._surely_pinyin = not {"\u0304", "\u030c", "\u0306"}.isdisjoint(unicodedata.normalize("NFD", text))
+        marked = not {"\u0304", "\u030c", "\u0306"}.isdisjoint(unicodedata.normalize("NFD", text))
+        self._has_pinyin = marked or any(map(pinyin.split_numbered, re.findall(r"\b[A-Za-z]+[0-5]\b", text)))
 
     def read(self, start: int, end: int) -> Iterator[Token]:
         """The tokens of `text[start:end]`. Every character is read, or is silent, or raises UnreadableError."""
@@ -78,30 +79,37 @@ class Reader:
             return match.end(), self._read_either(start, match.end(), *in_words)
         if text[start] in _SIGNS:
             return start + 1, self._read_either(start, start + 1, *_SIGNS[text[start]])
+        if start and re.fullmatch("[0-9][-–~][0-9]", text[start - 1 : start + 2]):  # A range, or a break in a code.
+            return start + 1, [*ranked([(PAUSE,)]), *self._read_either(start, start + 1, ["to"], ["到"])]
         if is_silent(text[start]):
             return start + 1, [(0.0, (PAUSE,))]
         raise UnreadableError(text[start])
 
     def _read_word(self, match: re.Match[str]) -> Slot:
         word, plain = match[0], _without_accents(match[0])
-        if (self._surely_pinyin or pinyin.has_tone_mark(word)) and (syllables := pinyin.split_marked(word.strip("'"))):
-            is_loan = len(syllables) > 1 and english.look_up(plain.lower()) and not self._surely_pinyin  # café
-            # Among marked syllables a bare one is neutral, as in "hǎo ma", unless it is longer or is English: "hey".
-            if not is_loan and (word != plain or len(syllables) == 1):
+        marked = pinyin.has_tone_mark(word)
+        if (marked or self._has_pinyin) and (syllables := pinyin.split_marked(word.strip("'"))):
+            is_loan = len(syllables) > 1 and english.look_up(plain.lower()) and not self._has_pinyin  # café
+            if marked and not is_loan:
                 return _pinyin_slot(syllables)
+            if not marked and len(syllables) == 1 and word.islower():  # The neutral tone of "hǎo ma", or English.
+                return _pinyin_slot(syllables) + self._read_english(match, plain)
+        return self._read_english(match, plain)
 
+    def _read_english(self, match: re.Match[str], plain: str) -> Slot:
         shouted = self._text.isupper() and not self._has_han
         choices = english.pronounce_word(plain, shouted)
-        if plain.lower() == "a" and not re.match(" [A-Za-z]", self._text[match.end() :]):
-            choices = ranked(reversed(english.look_up("a")))  # With no noun to follow, it is the letter: plan A, A4.
-        elif (plain.lower() in ("am", "pm") and re.search("[0-9] ?$", self._text[: match.start()])) or (plain == "A" and self._has_han):
-            choices = english.spell_out(plain)
-        return _word_slot(word, choices)
+        # With no noun to follow, "a" is the letter (plan A, A4); after a time, "am" is two.
+        is_letter_a = plain.lower() == "a" and not re.match(" [A-Za-z]", self._text[match.end() :])
+        if is_letter_a or (plain.lower() == "am" and re.search("[0-9] ?$", self._text[: match.start()])):
+            letters = english.spell_out(plain)[0][1]
+            choices = ranked([letters, *(phones for _, phones in choices)], step=2.0)
+        return _word_slot(match[0], choices)
 
     def _read_either(self, start: int, end: int, in_english: Sequence[str], in_mandarin: Sequence[str]) -> Slot:
         """Digits and signs take the language around them; where both are near, or neither, either may be spoken."""
         text = self._text
-        is_mandarin = self._has_han or self._surely_pinyin or _has_numbered_pinyin(text)
+        is_mandarin = self._has_han or self._has_pinyin
         touches_latin = re.search(r"[A-Za-z][ -]?$", text[:start]) or re.match(r"[ -]?[A-Za-z]", text[end:])
         languages = [(0.0, in_english, _english_phrase)]
         if is_mandarin and in_mandarin:
@@ -116,10 +124,6 @@ class Reader:
             for form_cost, form in ranked(forms, step=0.5)
             for cost, words in read(form)
         )
-
-
-def _has_numbered_pinyin(text: str) -> bool:
-    return any(pinyin.split_numbered(word) for word in re.findall(r"\b[A-Za-z]+[0-5]\b", text))
 
 
 def _without_accents(word: str) -> str:
