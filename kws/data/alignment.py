@@ -1,19 +1,40 @@
 """Word times from a CTC output."""
 
-import numpy as np
+from collections.abc import Sequence
 
-from kws.data.augment import Samples
-from kws.data.transcripts import Utterance, WordTimes
+import numpy as np
+from lhotse import MonoCut
+
+from kws.data.augment import Samples, read_span
+from kws.data.transcripts import Utterance, WordTimes, attach_transcripts, spell_transcripts
 from kws.framing import FRAME_SECONDS
 from kws.io.audio import SAMPLE_RATE
+from kws.progress import Progress
+from kws.runtime.acoustic import AcousticModel
+from kws.runtime.samples import MAX_CLIP_SECONDS
 from kws.search.graph import build_graph
 from kws.search.native import best_paths
 from kws.search.paths import LogProbs
 
 STEP_SECONDS = 0.01
-LEAD_SECONDS = (0.08, 0.0)  # a word begins between this long before its first unit is emitted, and this long after
+LEAD_STEPS = 8  # a word begins at most this long before its first unit is emitted
 LONGEST_TAIL_SECONDS = 0.35  # CTC emits a unit early, and says nothing of how long it then lasts
 TAIL_DROP_DB = 22
+
+
+def align_utterances(cuts: Sequence[MonoCut], acoustic: AcousticModel) -> list[Utterance]:
+    """The utterances whose words have times, from the corpus or else from the exported network."""
+    utterances = attach_transcripts(cuts, spell_transcripts(cuts, acoustic.units)[0])
+    untimed = [each for each in utterances if each.times is None and each.cut.duration <= MAX_CLIP_SECONDS]
+    progress = Progress("aligning", len(untimed))
+    for utterance in untimed:
+        samples = read_span(utterance.cut)
+        (heard,) = acoustic.hear_clips([samples])
+        skipped = heard.first_sample / SAMPLE_RATE
+        if times := word_times(utterance, samples[heard.first_sample :], heard.emissions):
+            utterance.times = [(skipped + start, skipped + end) for start, end in times]
+        progress.advance()
+    return [utterance for utterance in utterances if utterance.times]
 
 
 def word_times(utterance: Utterance, samples: Samples, log_probs: LogProbs) -> WordTimes | None:
@@ -28,15 +49,14 @@ def word_times(utterance: Utterance, samples: Samples, log_probs: LogProbs) -> W
     level = 10 * np.log10(np.convolve(power, np.ones(3) / 3, "same") + 1e-10)
 
     starts = []
-    before, after = (round(seconds / STEP_SECONDS) for seconds in LEAD_SECONDS)
     for emitted, previous in zip(unit_starts[edges[:-1]], [0, *unit_starts[edges[1:-1] - 1]], strict=True):
-        earliest = max(emitted - before, previous)
-        starts.append(earliest + int(level[earliest : emitted + after + 1].argmin()))
+        earliest = max(emitted - LEAD_STEPS, previous)
+        starts.append(earliest + int(level[earliest : emitted + 1].argmin()))
 
     times = []
     for start, emitted, following in zip(starts, unit_ends[edges[1:] - 1], [*starts[1:], len(level)], strict=True):
         tail = level[emitted : emitted + round(LONGEST_TAIL_SECONDS / STEP_SECONDS)]
         faded = np.append(tail < level[start:emitted].max() - TAIL_DROP_DB, True)
         end = min(emitted + int(faded.argmax()), following, len(samples) / step)
-        times.append((round(start * STEP_SECONDS, 2), round(end * STEP_SECONDS, 2)))
+        times.append((round(float(start) * STEP_SECONDS, 2), round(float(end) * STEP_SECONDS, 2)))
     return times if all(start < end for start, end in times) else None

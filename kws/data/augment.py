@@ -39,10 +39,11 @@ class AugmentSettings:
 
 
 class Augmented(NamedTuple):
-    """Audio, and the scene tags that are true of it."""
+    """Audio, the same before room and noise were added, and the scene tags that are true of it."""
 
     samples: Samples
-    scenes: frozenset[str]
+    dry: Samples
+    scenes: frozenset[str] = frozenset()
 
 
 def read_span(cut: MonoCut, start: float = 0.0, end: float | None = None) -> Samples:
@@ -102,18 +103,18 @@ class Augmenter:
         mixed: Samples = mixer.mixed_audio[0]
         return mixed / max(1.0, float(np.abs(mixed).max()))
 
-    def __call__(self, speech: Samples, speed: float, random: np.random.Generator) -> Augmented:
-        """One fresh training draw. The caller picks `speed`, as it batches by length."""
+    def __call__(self, speech: Samples, speed: float, random: np.random.Generator, relief_db: float = 0.0) -> Augmented:
+        """One fresh training draw. The caller picks `speed`, as it batches by length, and may ease the noise."""
         settings, scenes = self.settings, {"fast"} if speed >= FAST_SPEED else set()
-        samples = change_speed(speech, speed)
+        samples = dry = change_speed(speech, speed)
         if self.rooms and random.random() < settings.room_share:
             samples = reverberate(samples, self.rooms[random.integers(len(self.rooms))])
             scenes.add("far")
         draw = random.random()
         if draw < settings.harsh_share:
-            samples = self.add_noise(samples, random.uniform(*settings.harsh_snr), random)
+            samples = self.add_noise(samples, random.uniform(*settings.harsh_snr) + relief_db, random)
             scenes.add("noisy")
         elif draw < settings.harsh_share + settings.mild_share:
-            samples = self.add_noise(samples, random.uniform(*settings.mild_snr), random)
+            samples = self.add_noise(samples, random.uniform(*settings.mild_snr) + relief_db, random)
         gain = 10 ** (random.uniform(*settings.gain_db) / 20) / max(float(np.abs(samples).max()), 1e-6)
-        return Augmented(samples * np.float32(gain), frozenset(scenes))
+        return Augmented(samples * np.float32(gain), dry, frozenset(scenes))

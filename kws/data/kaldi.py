@@ -4,8 +4,6 @@ Lhotse's own importer runs every pipe in `wav.scp`, resolves paths against the c
 times, so the tables are read here.
 """
 
-import io
-import logging
 import subprocess
 from collections import defaultdict
 from concurrent.futures import Executor
@@ -16,8 +14,8 @@ from lhotse import Recording, RecordingSet, SupervisionSegment, SupervisionSet, 
 from lhotse.supervision import AlignmentItem
 
 from kws.errors import InputError
-
-logger = logging.getLogger(__name__)
+from kws.io.audio import SAMPLE_RATE, read_audio, stream_audio
+from kws.io.tables import read_lines
 
 OVERRUN_SECONDS = 0.1  # segment times are rounded, and codecs trim a few frames
 
@@ -25,7 +23,7 @@ OVERRUN_SECONDS = 0.1  # segment times are rounded, and codecs trim a few frames
 def read_kaldi_table(path: Path) -> dict[str, str]:
     """Map the first field of each line to the rest of the line."""
     table: dict[str, str] = {}
-    for row, line in enumerate(path.read_text().splitlines(), 1):
+    for row, line in enumerate(read_lines(path), 1):
         if line.strip():
             key, *rest = line.split(maxsplit=1)
             if key in table:
@@ -37,7 +35,7 @@ def read_kaldi_table(path: Path) -> dict[str, str]:
 def read_word_times(path: Path) -> dict[str, list[AlignmentItem]]:
     """Read a CTM file whose times run from the start of each utterance."""
     words = defaultdict(list)
-    for row, line in enumerate(path.read_text().splitlines(), 1):
+    for row, line in enumerate(read_lines(path), 1):
         if line.strip():
             try:
                 utterance, _, start, duration, word = line.split()[:5]
@@ -50,7 +48,9 @@ def read_word_times(path: Path) -> dict[str, list[AlignmentItem]]:
 def decode_recording(recording_id: str, source: Path | bytes, wav: Path) -> Recording:
     """Decode once to 16 kHz WAV, so that training can seek to any word cheaply."""
     wav.parent.mkdir(parents=True, exist_ok=True)
-    x, r = soundfile.read(source, dtype="float32"); assert r == 16000; soundfile.write(wav, x, r)
+    with soundfile.SoundFile(wav, "w", SAMPLE_RATE, 1, "PCM_16") as file:
+        for block in stream_audio(source) if isinstance(source, Path) else [read_audio(source, recording_id)]:
+            file.write(block.clip(-1, 1))
     return Recording.from_file(wav, recording_id)
 
 

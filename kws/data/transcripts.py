@@ -7,6 +7,7 @@ from pathlib import Path
 
 from lhotse import MonoCut
 
+from kws.errors import InputError
 from kws.text.units import Units
 
 Transcript = list[tuple[str, list[int]]]
@@ -41,6 +42,17 @@ def read_transcripts(lang: Path, units: Units) -> dict[str, Transcript]:
             entry["id"]: [(word, [ids[symbol] for symbol in spelt.split()]) for word, spelt in entry["words"]]
             for entry in map(json.loads, file)
         }
+
+
+def spell_transcripts(cuts: Iterable[MonoCut], units: Units) -> tuple[dict[str, Transcript], dict[str, InputError]]:
+    """The transcripts that can be read, and why each of the others cannot, by cut id."""
+    transcripts, errors = {}, {}
+    for cut in cuts:
+        try:
+            transcripts[cut.id] = units.words(cut.supervisions[0].text)
+        except InputError as error:
+            errors[cut.id] = error
+    return transcripts, errors
 
 
 def attach_transcripts(cuts: Iterable[MonoCut], transcripts: Mapping[str, Transcript]) -> list[Utterance]:

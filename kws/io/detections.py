@@ -39,7 +39,7 @@ def format_detection(detection: Detection, audio: str | Path, style: str = "json
     """One line in one of `STYLES`, without its ending. `details` adds what was heard, where the style has room."""
     start, end, score = detection.start, detection.end, detection.score
     if style == "jsonl":
-        return json.dumps(_to_record(detection, str(audio), details), ensure_ascii=False)
+        return json.dumps(to_record(detection, str(audio), details), ensure_ascii=False)
     if style == "ctm":
         recording, word = ("_".join(text.split()) for text in (Path(audio).stem, detection.keyword))
         return f"{recording} 1 {start:.3f} {end - start:.3f} {word} {score:.4f}"
@@ -68,7 +68,8 @@ def read_detections(path: Path, encoding: str | None = None) -> list[Detection]:
     return detections
 
 
-def _to_record(detection: Detection, audio: str, details: bool) -> dict[str, object]:
+def to_record(detection: Detection, audio: str, details: bool) -> dict[str, object]:
+    """A detection as it appears in JSON."""
     record: dict[str, object] = {
         "audio": audio,
         "keyword": detection.keyword,

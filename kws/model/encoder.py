@@ -26,9 +26,13 @@ class Stem(nn.Module):
         self.second = nn.Linear(3 * width, width)
         self.merge = nn.Linear(2 * width, width)
 
-    def forward(self, x: Tensor) -> Tensor:
+    def convolve(self, x: Tensor) -> Tensor:
+        """Whisper's part, which gives 2n frames."""
         x = nn.functional.gelu(self.first(torch.cat([x[:, :-2], x[:, 1:-1], x[:, 2:]], dim=2)))
-        x = nn.functional.gelu(self.second(torch.cat([x[:, :-1:2], x[:, 1::2], x[:, 2::2]], dim=2)))
+        return nn.functional.gelu(self.second(torch.cat([x[:, :-1:2], x[:, 1::2], x[:, 2::2]], dim=2)))
+
+    def forward(self, x: Tensor) -> Tensor:
+        x = self.convolve(x)
         merged: Tensor = self.merge(x.reshape(x.shape[0], -1, self.merge.in_features))
         return merged
 
@@ -50,8 +54,8 @@ class Encoder(nn.Module):
         self.bridge = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, settings.width))
         self.shared = nn.ModuleList(ConformerBlock(settings, prompted=False) for _ in range(settings.shared_layers))
 
-    def forward(self, log_mel: Tensor, lengths: Tensor, chunked: bool = False) -> Tensor:
-        """Encode (batch, 4n + 3, MEL_BINS) to (batch, n, width), whole or as a stream would hear it in chunks."""
+    def forward(self, log_mel: Tensor, lengths: Tensor, chunked: bool = False) -> tuple[Tensor, Tensor]:
+        """Encode (batch, 4n + 3, MEL_BINS), whole or as a stream would hear it, to n shared and n front-end states."""
         frames = log_mel.shape[1] // MELS_PER_FRAME
         chunk = self.settings.chunk_frames if chunked else frames
         spare = -frames % chunk * MELS_PER_FRAME
@@ -62,19 +66,21 @@ class Encoder(nn.Module):
         x = self.stem(normalise(chunks.flatten(0, 1), levels.flatten()))
         x = x.reshape(len(log_mel), -1, x.shape[2])[:, :frames]
         visible = visibility(lengths, frames, self.settings.context_frames, chunk=chunk)
-        return self.run_layers(x, visible, [None] * len(self.cache_shapes()))[0]
+        return self.run_layers(x, visible, [None] * len(self.cache_shapes()))[:2]
 
-    def run_layers(self, x: Tensor, visible: Visibility, caches: Sequence[Tensor | None]) -> tuple[Tensor, list[Tensor]]:
+    def run_layers(
+        self, x: Tensor, visible: Visibility, caches: Sequence[Tensor | None]
+    ) -> tuple[Tensor, Tensor, list[Tensor]]:
         """Run everything above the stem. Each returned cache is the one given with this call's frames appended."""
         past, extended = iter(caches), []
         for layer in self.front:
             x, key_value = layer(x, visible, next(past))
             extended.append(key_value)
-        x = self.bridge(x)
+        front, x = x, self.bridge(x)
         for block in self.shared:
             x, key_value, gated = block(x, visible, next(past), next(past))
             extended += [key_value, gated]
-        return x, extended
+        return x, front, extended
 
     def cache_shapes(self) -> list[tuple[str, int, int]]:
         """The kind, frames and width of each cache that a stream keeps, in the order `run_layers` takes them."""

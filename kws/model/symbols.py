@@ -1,19 +1,17 @@
 """Embed and predict units through their parts, so that all five tones of a final share what is learned about it."""
 
-import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
 
+from kws.search.emissions import split_tone
+
 
 def part_matrix(symbols: Sequence[str]) -> Tensor:
     """(units, parts) of 0 and 1. A toned final has two parts and every other unit one."""
-    split = [
-        (toned[1], f"tone {toned[2]}") if (toned := re.fullmatch(r"([a-z]+)([1-5])", symbol)) else (symbol,)
-        for symbol in symbols
-    ]
+    split = [(base, *(f"tone {tone}" for tone in tones)) for base, *tones in map(split_tone, symbols)]
     parts = sorted({part for own in split for part in own})
     return torch.tensor([[float(part in own) for part in parts] for own in split])
 

@@ -1,11 +1,17 @@
-"""Start the front end from the bottom of a Whisper encoder."""
+"""The bottom of a Whisper encoder, in this project's layers."""
+
+from dataclasses import replace
 
 import torch
 from huggingface_hub import hf_hub_download
 from safetensors import safe_open
+from torch import Tensor, nn
 
 from kws.errors import InputError
+from kws.model.attention import visibility
 from kws.model.encoder import Encoder
+from kws.model.features import normalise
+from kws.model.settings import NetworkSettings
 
 LAYER_PARTS = {
     "attention.norm": "self_attn_layer_norm",
@@ -15,30 +21,55 @@ LAYER_PARTS = {
     "feed_forward.expand": "fc1",
     "feed_forward.contract": "fc2",
 }
+FIXED_POSITION = 200
 
 
-def load_whisper(encoder: Encoder, name: str) -> None:
-    """Copy the stem and first layers. Absolute positions are left out, as a stream has none."""
-    with safe_open(hf_hub_download(name, "model.safetensors"), "pt") as file:
-        prefix = "model.encoder."
-        names = [key for key in file.keys() if key.startswith(prefix)]  # noqa: SIM118 (not a dict)
-        whisper = {key.removeprefix(prefix): file.get_tensor(key).float() for key in names}
-    width = len(whisper["conv1.bias"])
-    if width != encoder.settings.front_width:
-        raise InputError(f"{name} has width {width}; set front_width = {width} under [network]")
+class Whisper(nn.Module):
+    """The front end's layers and the one above, as they were trained: 50 frames a second at absolute positions."""
 
-    weights = {
-        "stem.merge.weight": torch.eye(width).repeat(1, 2) / 2,
-        "stem.merge.bias": whisper["embed_positions.weight"].mean(0),
-    }
-    for ours, theirs in (("stem.first", "conv1"), ("stem.second", "conv2")):
-        weights[f"{ours}.weight"] = whisper[f"{theirs}.weight"].transpose(1, 2).flatten(1)
-        weights[f"{ours}.bias"] = whisper[f"{theirs}.bias"]
-    for layer in range(encoder.settings.front_layers):
-        whisper[f"layers.{layer}.self_attn.k_proj.bias"] = torch.zeros(width)
-        for kind in ("weight", "bias"):
-            for ours, theirs in LAYER_PARTS.items():
-                weights[f"front.{layer}.{ours}.{kind}"] = whisper[f"layers.{layer}.{theirs}.{kind}"]
-            key_value = [whisper[f"layers.{layer}.self_attn.{part}_proj.{kind}"] for part in "kv"]
-            weights[f"front.{layer}.attention.key_value.{kind}"] = torch.cat(key_value)
-    encoder.load_state_dict(encoder.state_dict() | weights)
+    positions: Tensor
+
+    def __init__(self, settings: NetworkSettings) -> None:
+        super().__init__()
+        with safe_open(hf_hub_download(settings.pretrained, "model.safetensors"), "pt") as file:
+            prefix = "model.encoder."
+            names = [key for key in file.keys() if key.startswith(prefix)]  # noqa: SIM118 (not a dict)
+            stored = {key.removeprefix(prefix): file.get_tensor(key).float() for key in names}
+        width, depth = len(stored["conv1.bias"]), sum(name.endswith("fc1.bias") for name in stored)
+        if width != settings.front_width or depth < settings.front_layers:
+            raise InputError(f"{settings.pretrained} needs front_width = {width} and front_layers of at most {depth}")
+        depth = min(depth, settings.front_layers + 1)
+        self.register_buffer("positions", stored["embed_positions.weight"])
+
+        # A stream has no absolute positions, so there the merging layer puts every frame at the same one.
+        self._weights = {"stem.merge.weight": torch.eye(width).repeat(1, 2) / 2}
+        self._weights["stem.merge.bias"] = self.positions[FIXED_POSITION]
+        for ours, theirs in (("stem.first", "conv1"), ("stem.second", "conv2")):
+            self._weights[f"{ours}.weight"] = stored[f"{theirs}.weight"].transpose(1, 2).flatten(1)
+            self._weights[f"{ours}.bias"] = stored[f"{theirs}.bias"]
+        for layer in range(depth):
+            stored[f"layers.{layer}.self_attn.k_proj.bias"] = torch.zeros(width)
+            for kind in ("weight", "bias"):
+                for ours, theirs in LAYER_PARTS.items():
+                    self._weights[f"front.{layer}.{ours}.{kind}"] = stored[f"layers.{layer}.{theirs}.{kind}"]
+                key_value = [stored[f"layers.{layer}.self_attn.{part}_proj.{kind}"] for part in "kv"]
+                self._weights[f"front.{layer}.attention.key_value.{kind}"] = torch.cat(key_value)
+        self.encoder = Encoder(replace(settings, front_layers=depth, shared_layers=0))
+        self.copy_into(self.encoder)
+        for name, parameter in self.encoder.named_parameters():
+            if name.endswith("position_bias"):
+                nn.init.zeros_(parameter)
+
+    def copy_into(self, encoder: Encoder) -> None:
+        encoder.load_state_dict({name: self._weights.get(name, own) for name, own in encoder.state_dict().items()})
+
+    def forward(self, log_mel: Tensor, lengths: Tensor) -> Tensor:
+        """The normed outputs of the top two layers added together, pooled to the network's frame rate."""
+        x = self.encoder.stem.convolve(normalise(log_mel, log_mel.amax((1, 2))))
+        outputs = [x + self.positions[: x.shape[1]].to(x.dtype)]
+        visible = visibility(2 * lengths, x.shape[1], reach=len(self.positions))
+        visible = visible._replace(offsets=torch.zeros_like(visible.offsets))
+        for layer in self.encoder.front:
+            outputs.append(layer(outputs[-1], visible)[0])
+        below, top = (nn.functional.layer_norm(output, x.shape[2:]) for output in outputs[-2:])
+        return (below + top).float().unflatten(1, (-1, 2)).mean(2)

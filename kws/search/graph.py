@@ -1,19 +1,18 @@
-"""Keyword graphs as plain arrays, which k2 and the native search both walk.
+"""Keyword graphs as plain arrays, which k2 and the native searches all walk.
 
-A keyword's readings form a prefix tree. Each node has a state that emits its unit and a state that emits the blanks
-after it. A unit may follow itself without a blank, as it does in training.
+The readings form a prefix tree. Each node has an odd state that emits its unit, and the even state after it for the
+blanks that follow. A unit may follow itself without a blank, as it does in training.
 """
 
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 BLANK = 0
-FILLER = -2  # matches whichever unit is likeliest in the frame
 FINAL = -1  # k2's label for an arc into the final state
-NO_READING = -1
+NONE = -1
 
 
 class Graph(NamedTuple):
@@ -21,34 +20,49 @@ class Graph(NamedTuple):
 
     arcs: NDArray[np.int32]  # (arcs, 3): source, destination, label; sorted by source
     readings: NDArray[np.int32]  # (arcs,): on an arc that leaves the keyword, the reading that was completed
-    positions: NDArray[np.int32]  # (arcs,): on an arc that emits a keyword unit, its index in the reading; else -1
-
-    @property
-    def states(self) -> int:
-        return int(self.arcs[:, 1].max()) + 1
+    positions: NDArray[np.int32]  # (arcs,): on an arc that emits a unit of the keyword, its index in the reading
 
 
-def build_graph(readings: Sequence[Sequence[int]], anywhere: bool = False) -> Graph:
-    """Accept any of `readings`, with only blanks around it or, if `anywhere`, with any speech around it."""
-    outside = FILLER if anywhere else BLANK
-    arcs = {(0, 0, outside): (NO_READING, -1)}
-    unit_states: dict[tuple[int, ...], int] = {}
-    exits: dict[int, int] = {}
-    for number, reading in enumerate(readings):
-        sources = [0]
+def build_graph(readings: Sequence[Sequence[int]], outside: int = BLANK) -> Graph:
+    """Accept any of the distinct `readings`, with any number of `outside` frames before and after.
+
+    With BLANK the keyword must be the whole clip. With the filler's label it may be anywhere in other speech.
+    """
+    nodes: dict[tuple[int, int, int], int] = {}  # (parent's state, unit, position) to state
+    ends = []
+    for reading in readings:
+        state = 0
         for position, unit in enumerate(reading):
-            state = unit_states.setdefault(tuple(reading[: position + 1]), 2 * len(unit_states) + 1)
-            for source in sources:
-                arcs[source, state, unit] = (NO_READING, position)
-                if position:
-                    arcs[source, sources[1], BLANK] = (NO_READING, -1)
-            arcs[state, state, unit] = (NO_READING, position)
-            sources = [state, state + 1]
-        exits.setdefault(state, number)
+            state = nodes.setdefault((state, unit, position), 2 * len(nodes) + 1)
+        ends.append(state)
+    parents, units, positions = np.array(list(nodes)).T
+    states, inner, numbers = np.arange(1, 2 * len(nodes), 2), parents > 0, np.arange(len(ends))
+    branching, after = np.unique(parents[inner]), 2 * len(nodes) + 1
 
-    after = 2 * len(unit_states) + 1
-    for state, number in exits.items():
-        arcs[state, after, outside] = arcs[state, after + 1, FINAL] = (number, -1)
-    arcs[after, after, outside] = arcs[after, after + 1, FINAL] = (NO_READING, -1)
-    table = np.array(sorted((*arc, *marks) for arc, marks in arcs.items()), np.int32)
-    return Graph(np.ascontiguousarray(table[:, :3]), table[:, 3].copy(), table[:, 4].copy())
+    rows = np.concatenate(
+        [
+            _arcs([0, after], [0, after], outside),
+            _arcs(parents, states, units, position=positions),
+            _arcs(parents[inner] + 1, states[inner], units[inner], position=positions[inner]),
+            _arcs(states, states, units, position=positions),
+            _arcs(branching, branching + 1, BLANK),
+            _arcs(branching + 1, branching + 1, BLANK),
+            _arcs(ends, after, outside, reading=numbers),
+            _arcs(ends, after + 1, FINAL, reading=numbers),
+            _arcs([after], after + 1, FINAL),
+        ]
+    )
+    rows = rows[rows[:, 0].argsort(kind="stable")]
+    return Graph(rows[:, :3].copy(), rows[:, 3].copy(), rows[:, 4].copy())
+
+
+def _arcs(
+    sources: Sequence[int] | NDArray[np.int64],
+    destination: ArrayLike,
+    label: ArrayLike,
+    reading: ArrayLike = NONE,
+    position: ArrayLike = NONE,
+) -> NDArray[np.int32]:
+    rows = np.empty((len(sources), 5), np.int32)
+    rows[:, 0], rows[:, 1], rows[:, 2], rows[:, 3], rows[:, 4] = sources, destination, label, reading, position
+    return rows

@@ -6,7 +6,7 @@ import k2
 import numpy as np
 import torch
 
-from kws.search.graph import FILLER, FINAL, Graph
+from kws.search.graph import FINAL, Graph
 from kws.search.paths import BestPath, LogProbs
 
 LATTICE_BEAM = 1.0  # `intersect_dense` searches exactly; this only limits what it keeps beside the best path
@@ -30,9 +30,7 @@ def best_paths(graphs: Sequence[Graph], log_probs: Sequence[LogProbs]) -> list[B
     fsas, labels = zip(*(to_fsa(graphs[index]) for index in order), strict=True)
     dense = np.zeros((len(order), len(log_probs[order[0]]), max(map(len, labels))), np.float32)
     for row, (index, used) in enumerate(zip(order, labels, strict=True)):
-        frames = log_probs[index]
-        for column, label in enumerate(used):
-            dense[row, : len(frames), column] = frames.max(axis=1) if label == FILLER else frames[:, label]
+        dense[row, : len(log_probs[index]), : len(used)] = log_probs[index][:, used]
     segments = torch.tensor([[row, 0, len(log_probs[index])] for row, index in enumerate(order)], dtype=torch.int32)
 
     device = torch.device("cuda" if k2.with_cuda and torch.cuda.is_available() else "cpu")

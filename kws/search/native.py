@@ -6,7 +6,7 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-from kws.search.graph import FILLER, FINAL, Graph
+from kws.search.graph import FINAL, Graph
 from kws.search.paths import BestPath, LogProbs
 
 
@@ -24,11 +24,10 @@ def _viterbi(arcs: NDArray[np.int32], log_probs: LogProbs) -> tuple[float, NDArr
     entered_by = np.zeros((frames + 2, states), np.int32)
     scores[0, 0] = 0.0
     for frame in range(frames + 1):
-        filler = log_probs[frame].max() if frame < frames else 0.0
         for arc in range(len(arcs)):
             source, destination, label = arcs[arc]
             if (label == FINAL) == (frame == frames):
-                score = scores[frame, source] + (filler if label in (FILLER, FINAL) else log_probs[frame, label])
+                score = scores[frame, source] + (0.0 if label == FINAL else log_probs[frame, label])
                 if score > scores[frame + 1, destination]:
                     scores[frame + 1, destination] = score
                     entered_by[frame + 1, destination] = arc

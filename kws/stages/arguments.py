@@ -17,10 +17,14 @@ def parse_stage_arguments(description: str | None, *input_names: str) -> argpars
     for name in (*input_names, "out"):
         parser.add_argument(name, type=Path)
     args = parser.parse_args()
-    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s", datefmt="%H:%M:%S")
-    logging.getLogger("kws").setLevel(logging.INFO)
+    start_logging()
     args.out.mkdir(parents=True, exist_ok=True)
     return args
+
+
+def start_logging() -> None:
+    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s", datefmt="%H:%M:%S")
+    logging.getLogger("kws").setLevel(logging.INFO)
 
 
 def run_stage(main: Callable[[], None]) -> None:

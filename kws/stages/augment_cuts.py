@@ -63,7 +63,7 @@ def save_examples(speech: list[MonoCut], augmenter: Augmenter, folder: Path) -> 
     random, lines = random_for("train"), []
     for number in range(LISTENING_CUTS):
         cut = speech[random.integers(len(speech))]
-        samples, scenes = augmenter(read_span(cut), float(random.choice(augmenter.settings.speeds)), random)
+        samples, _, scenes = augmenter(read_span(cut), float(random.choice(augmenter.settings.speeds)), random)
         name = "_".join([f"{number:02}", *sorted(scenes)])
         save_cut(samples, folder / f"{name}.wav")
         lines.append(f"{name} {cut.supervisions[0].text}\n")

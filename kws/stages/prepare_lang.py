@@ -5,7 +5,7 @@ from collections import Counter
 from dataclasses import dataclass
 
 from kws.data.manifests import SPLITS, read_cuts
-from kws.data.transcripts import write_transcripts
+from kws.data.transcripts import spell_transcripts, write_transcripts
 from kws.errors import InputError
 from kws.settings import read_settings
 from kws.stages.arguments import parse_stage_arguments, run_stage
@@ -19,7 +19,7 @@ class LangSettings:
     """The `[lang]` table."""
 
     units: str = "phones"  # or "pieces", for a language with no lexicon
-    pieces: int = 500  # the size of the sentencepiece vocabulary
+    pieces: int = 300  # how many sentencepiece pieces there are beyond one for each character
 
 
 def main() -> None:
@@ -28,19 +28,15 @@ def main() -> None:
     if settings.units not in ("phones", "pieces"):
         raise InputError(f'{args.config}: [lang] units must be "phones" or "pieces", not {settings.units!r}')
     speech = {split: read_cuts(args.manifests, f"speech_{split}") for split in SPLITS}
-    pieces = PieceUnits.train([cut.supervisions[0].text for cut in speech["train"]], settings.pieces)
+    texts = [cut.supervisions[0].text for cut in speech["train"]]
+    pieces = PieceUnits.train(texts, len(set("".join(texts))) + settings.pieces)
     pieces.save(args.out / "pieces")
     units: Units = pieces if settings.units == "pieces" else PhoneUnits()
     units.save(args.out)
 
-    transcripts, skipped = {}, []
-    for cut in (cut for split in SPLITS for cut in speech[split]):
-        try:
-            transcripts[cut.id] = units.words(cut.supervisions[0].text)
-        except InputError as error:
-            skipped.append(f"{cut.id} {error}\n")
+    transcripts, skipped = spell_transcripts((cut for split in SPLITS for cut in speech[split]), units)
     write_transcripts(transcripts, units, args.out)
-    (args.out / "skipped.txt").write_text("".join(skipped), encoding="utf-8")
+    (args.out / "skipped.txt").write_text("".join(f"{name} {why}\n" for name, why in skipped.items()), encoding="utf-8")
 
     counts = Counter(unit for cut in speech["train"] for _, ids in transcripts.get(cut.id, []) for unit in ids)
     lines = [f"{symbol} {counts[unit]}\n" for unit, symbol in enumerate(units.symbols) if unit]

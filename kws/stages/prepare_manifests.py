@@ -13,6 +13,7 @@ from lhotse.utils import fastcopy
 from kws.data.kaldi import decode_recording, import_kaldi_directory
 from kws.data.manifests import SPLITS, write_cuts
 from kws.errors import InputError
+from kws.io.audio import find_audio
 from kws.settings import read_settings
 from kws.stages.arguments import parse_stage_arguments, run_stage
 
@@ -51,7 +52,7 @@ def import_speech(corpus: Path, name: str, out: Path, pool: Executor, allow_pipe
 
 def import_sounds(corpus: Path, name: str, out: Path, pool: Executor) -> list[MonoCut]:
     """One cut for each audio file under a folder, which a corpus need not have."""
-    paths = sorted((corpus / name).iterdir()) if (corpus / name).is_dir() else []
+    paths = find_audio([corpus / name]) if (corpus / name).is_dir() else []
 
     def decode(number: int, path: Path) -> MonoCut:
         return decode_recording(path.stem, path, out / "audio" / name / f"{number:06}.wav").to_cut()

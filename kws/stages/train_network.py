@@ -11,13 +11,14 @@ from kws.data.augment import Augmenter, AugmentSettings
 from kws.data.manifests import read_cuts
 from kws.data.transcripts import attach_transcripts, read_transcripts
 from kws.errors import InputError
+from kws.model.export import export_network
 from kws.model.network import Network, load_network, save_weights
 from kws.model.settings import NetworkSettings
-from kws.model.whisper import load_whisper
 from kws.settings import read_settings
 from kws.stages.arguments import parse_stage_arguments, run_stage
 from kws.text.units import Units, load_units
-from kws.train.distributed import join_team
+from kws.train.batches import TrainingBatches
+from kws.train.distributed import Team, join_team
 from kws.train.loop import train
 from kws.train.settings import TrainSettings
 
@@ -30,10 +31,15 @@ def start_network(config: Path, start_from: str, units: Units) -> Network:
         if network.symbols != units.symbols:
             raise InputError(f"{start_from} has other units than stage 3 made, so it cannot be fine-tuned on them")
         return network
-    network = Network(read_settings(config, "network", NetworkSettings), units.symbols)
-    if network.settings.pretrained:
-        load_whisper(network.encoder, network.settings.pretrained)
-    return network
+    return Network(read_settings(config, "network", NetworkSettings), units.symbols)
+
+
+def save_network(network: Network, batches: TrainingBatches, units: Units, out: Path) -> None:
+    """Write the weights, and the ONNX graphs through which all later stages hear audio."""
+    save_weights(network, network.state_dict(), out / "network.safetensors")
+    units.save(out)
+    batch = batches.typical()
+    export_network(network, batch._asdict() | {"lengths": batch.frames}, out)
 
 
 def main() -> None:
@@ -61,7 +67,7 @@ def main() -> None:
         workers = args.nj // processes if team.device.type == "cuda" else 0
         train(network, utterances, dev, augmenter, settings, args.out, team, workers)
         if team.leads:
-            save_weights(network, network.state_dict(), args.out / "network.safetensors")
+            save_network(network, TrainingBatches(utterances, augmenter, settings, Team(team.device)), units, args.out)
 
 
 if __name__ == "__main__":

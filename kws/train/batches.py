@@ -1,7 +1,7 @@
 """Training batches. Each is a function of the seed and its step, so a resumed run sees what the first would have."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -23,6 +23,7 @@ from kws.train.settings import TrainSettings
 
 POOL_BATCHES = 24  # crops for this many batches are drawn together and sorted by length, to pad little
 LONGEST_UNTIMED_SECONDS = 8
+FIRST_RELIEF_DB = 25
 HOPS = (128, 136, 144, 152, 160, 160, 168, 176, 184)  # tempo from 0.8 to 1.15
 
 
@@ -30,6 +31,7 @@ class Batch(NamedTuple):
     """Padded tensors with the batch first."""
 
     samples: Tensor
+    dry: Tensor  # the same without room or noise
     frames: Tensor
     targets: Tensor  # (batch, units, 3): the unit, whether it begins a word, whether it ends one
     target_lengths: Tensor
@@ -46,24 +48,25 @@ class Batch(NamedTuple):
 def collate(
     audio: Sequence[Augmented], said: Iterable[Sequence[Word]], prompts: Iterable[list[int]], hop: int = HOP_SAMPLES
 ) -> Batch:
-    frames = [-(-len(samples) // (hop * MELS_PER_FRAME)) for samples, _ in audio]
+    frames = [-(-len(each.samples) // (hop * MELS_PER_FRAME)) for each in audio]
     overhang = (EDGE_MELS - 1) * hop + WINDOW_SAMPLES
-    padded = np.zeros((len(audio), max(frames) * MELS_PER_FRAME * hop + overhang), np.float32)
-    for row, (samples, _) in zip(padded, audio, strict=True):
-        row[overhang // 2 :][: len(samples)] = samples
+    padded = np.zeros((2, len(audio), max(frames) * MELS_PER_FRAME * hop + overhang), np.float32)
+    for row, each in enumerate(audio):
+        padded[:, row, overhang // 2 :][:, : len(each.samples)] = each.samples, each.dry
     targets = [
         torch.tensor([(unit, at == 0, at == len(word) - 1) for word in words for at, unit in enumerate(word)])
         for words in said
     ]
     prompt_ids = [torch.tensor([0, *prompt]) for prompt in prompts]
     return Batch(
-        torch.from_numpy(padded),
+        torch.from_numpy(padded[0]),
+        torch.from_numpy(padded[1]),
         torch.tensor(frames),
         pad_sequence(targets, batch_first=True),
         torch.tensor([len(target) for target in targets]),
         pad_sequence(prompt_ids, batch_first=True),
         torch.tensor([len(prompt) for prompt in prompt_ids]),
-        torch.tensor([[float(scene in scenes) for scene in SCENES] for _, scenes in audio]),
+        torch.tensor([[float(scene in each.scenes) for scene in SCENES] for each in audio]),
         hop,
     )
 
@@ -88,17 +91,26 @@ class TrainingBatches(torch.utils.data.Dataset[Batch]):
     def __getitem__(self, step: int) -> Batch:
         pool = self._pool(step // POOL_BATCHES)
         crops = pool[step % len(pool)]
+        random = np.random.default_rng([self._settings.seed, 1, step])
+        own = range(self._team.rank % len(crops), len(crops), self._team.size)
+        batch = self._render({index: crops[index] for index in own}, step, int(random.choice(HOPS)))
+        return batch._replace(chunked=random.random() < self._settings.chunked_share)
+
+    def typical(self) -> Batch:
+        """Crops of all lengths at their own tempo and in full noise, for measuring the range of activations."""
+        crops = [pair for batch in self._pool(0) for pair in batch[:2]]
+        return self._render(dict(enumerate(crops)), self._settings.easing_steps, HOP_SAMPLES)
+
+    def _render(self, crops: Mapping[int, tuple[Crop, float]], step: int, hop: int) -> Batch:
+        relief_db = FIRST_RELIEF_DB * max(0.0, 1 - step / self._settings.easing_steps)
         audio, said, prompts = [], [], []
-        for index in range(self._team.rank % len(crops), len(crops), self._team.size):
+        for index, (crop, speed) in crops.items():
             random = np.random.default_rng([self._settings.seed, 2, step, index])
-            crop, speed = crops[index]
-            samples, scenes = self._augmenter(crop.read(), speed, random)
-            audio.append(Augmented(samples, scenes if random.random() < self._settings.scene_share else frozenset()))
+            drawn = self._augmenter(crop.read(), speed, random, relief_db)
+            audio.append(drawn if random.random() < self._settings.scene_share else Augmented(drawn.samples, drawn.dry))
             said.append(crop.units)
             prompts.append(self._prompts(crop.units, random))
-        random = np.random.default_rng([self._settings.seed, 1, step])
-        batch = collate(audio, said, prompts, int(random.choice(HOPS)))
-        return batch._replace(chunked=random.random() < self._settings.chunked_share)
+        return collate(audio, said, prompts, hop)
 
     def _draw_pool(self, number: int) -> list[list[tuple[Crop, float]]]:
         """Batches of (crop, speed) with about equal audio, in random order."""

@@ -17,8 +17,8 @@ class Checkpoints:
         self._directory, self._keep = directory, keep
         directory.mkdir(parents=True, exist_ok=True)
 
-    def save(self, step: int, network: Network, optimizer: Optimizer) -> None:
-        save_weights(network, network.state_dict() | optimizer.state(), self._directory / f"step{step:08}.safetensors")
+    def save(self, step: int, network: Network, optimizer_state: dict[str, torch.Tensor]) -> None:
+        save_weights(network, network.state_dict() | optimizer_state, self._directory / f"step{step:08}.safetensors")
         for old in self._paths()[: -self._keep]:
             old.unlink()
 

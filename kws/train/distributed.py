@@ -1,7 +1,7 @@
 """The processes that train one network together, as `torchrun` starts them."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
@@ -25,6 +25,13 @@ class Team:
     def wait(self) -> None:
         if self.size > 1:
             dist.barrier()
+
+    def share_in_turn(self, tensors: Sequence[torch.Tensor]) -> None:
+        """Copy the first tensor from process 0 to the others, the second from process 1, and so on round."""
+        if self.size > 1:
+            sent = [dist.broadcast(each.data, index % self.size, async_op=True) for index, each in enumerate(tensors)]
+            for work in sent:
+                work.wait()
 
     def gather(self, own: Any) -> list[Any]:
         """Every process's value, in order of rank."""

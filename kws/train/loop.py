@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from kws.data.augment import Augmenter
 from kws.data.transcripts import Utterance
 from kws.model.network import Network
 from kws.progress import Progress
+from kws.train import distillation
 from kws.train.batches import TrainingBatches
 from kws.train.checkpoints import Checkpoints
 from kws.train.distributed import Team
@@ -38,13 +40,22 @@ def train(
     """Train from the newest checkpoint under `out`, and leave the average of the last few in `network`."""
     device = team.device
     bfloat16 = settings.bfloat16 and has_bfloat16(device)
-    optimizer = Optimizer(network.to(device), settings)
+    optimizer = Optimizer(network.to(device), settings, team)
     checkpoints = Checkpoints(out / "checkpoints", settings.averaged_checkpoints)
     done = checkpoints.resume(network, optimizer)
     logger.info("training on %s in %s from step %d", device, "bfloat16" if bfloat16 else "float32", done)
-    objective: torch.nn.Module = Objective(network, settings, bfloat16)
+    if not done and network.settings.pretrained and not settings.start_from and team.leads:
+        small = replace(settings, batch_seconds=distillation.BATCH_SECONDS, easing_steps=10 * settings.imitation_steps)
+        threads = torch.get_num_threads()
+        torch.set_num_threads(team.size)  # the others wait, and are then sent the result
+        distillation.imitate_whisper(
+            network, TrainingBatches(utterances, augmenter, small, Team(device)), settings.imitation_steps, bfloat16
+        )
+        torch.set_num_threads(threads)
+    objective: torch.nn.Module = Objective(network, settings, bfloat16).to(device)
     if team.size > 1:
-        objective = DistributedDataParallel(objective, broadcast_buffers=False, gradient_as_bucket_view=True)
+        network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]  # as its gradients are
+        objective = DistributedDataParallel(objective, forward_sync_buffers=False, gradient_as_bucket_view=True)
     progress = Progress("step", settings.steps, done)
     smoothed: dict[str, float] = {}
 
@@ -58,14 +69,16 @@ def train(
         batches = TrainingBatches(timed, augmenter, settings, team)
         for step, batch in zip(steps, DataLoader(batches, None, sampler=steps, num_workers=workers), strict=True):
             torch.manual_seed(hash((settings.seed, step, team.rank)))
-            losses = objective(batch.to(device))
+            losses = objective(batch.to(device), step)
             torch.autograd.backward(losses.pop("total"))
             optimizer.step(step)
-            for name, loss in losses.items():
-                smoothed[name] = 0.97 * smoothed.get(name, loss.item()) + 0.03 * loss.item()
+            values = {name: loss.item() for name, loss in losses.items()}
+            smoothed = {name: 0.97 * smoothed.get(name, value) + 0.03 * value for name, value in values.items()}
             progress.advance(note=", ".join(f"{name} {loss:.3f}" for name, loss in smoothed.items()))
-            if team.leads and ((step + 1) % settings.checkpoint_steps == 0 or step + 1 == stop):
-                checkpoints.save(step + 1, network, optimizer)
+            if (step + 1) % settings.checkpoint_steps == 0 or step + 1 == stop:
+                state = optimizer.state()
+                if team.leads:
+                    checkpoints.save(step + 1, network, state)
             if team.leads and (step + 1) % settings.validation_steps == 0:
                 _report(f"step {step + 1}", network, dev)
     if team.leads:

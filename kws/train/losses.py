@@ -7,7 +7,9 @@ from torch import Tensor, nn
 from kws.model.features import MEL_BINS
 from kws.model.network import Network
 from kws.model.symbols import Posteriors
+from kws.model.whisper import Whisper
 from kws.train.batches import Batch
+from kws.train.distillation import distillation_loss
 from kws.train.settings import TrainSettings
 
 EQUALISER_KNOTS = 7
@@ -54,13 +56,14 @@ class Objective(nn.Module):
     def __init__(self, network: Network, settings: TrainSettings, bfloat16: bool) -> None:
         super().__init__()
         self.network, self.settings, self.bfloat16 = network, settings, bfloat16
+        self.teacher = Whisper(network.settings).requires_grad_(False) if any(settings.distil_steps) else None
 
-    def forward(self, batch: Batch) -> dict[str, Tensor]:
+    def forward(self, batch: Batch, step: int) -> dict[str, Tensor]:
         """Each part of the objective by name, and their weighted sum as "total"."""
         network = self.network
         log_mel = disturb(network.log_mel(batch.samples, batch.hop))
-        with torch.autocast(log_mel.device.type, torch.bfloat16, enabled=self.bfloat16):
-            states = network.encoder(log_mel, batch.frames, batch.chunked)
+        with self._autocast(log_mel):
+            states, front = network.encoder(log_mel, batch.frames, batch.chunked)
             prompt = network.prompt_encoder(batch.prompts, batch.prompt_lengths, batch.scenes)
             prompted_states = network.attend_to_prompt(states, batch.frames, prompt)
             spelt = network.spelling_decoder(batch.prompts, batch.prompt_lengths, prompt)
@@ -70,4 +73,14 @@ class Objective(nn.Module):
         spelling = nn.functional.cross_entropy(spelt[in_prompt].float(), batch.prompts.roll(-1, 1)[in_prompt])
         ctc = torch.lerp(plain, prompted, self.settings.prompted_weight)
         total = torch.lerp(ctc, spelling, self.settings.spelling_weight)
-        return {"total": total, "plain": plain, "prompted": prompted, "spelling": spelling}
+        losses = {"total": total, "plain": plain, "prompted": prompted, "spelling": spelling}
+
+        first, last = self.settings.distil_steps
+        if self.teacher is not None and first <= step < last:
+            with self._autocast(log_mel):
+                losses["distil"] = distillation_loss(front, self.teacher, network, batch)
+            losses["total"] = total + self.settings.distil_weight * (last - step) / (last - first) * losses["distil"]
+        return losses
+
+    def _autocast(self, like: Tensor) -> torch.autocast:
+        return torch.autocast(like.device.type, torch.bfloat16, enabled=self.bfloat16)

@@ -1,11 +1,13 @@
 """Muon for the hidden matrices and AdamW for the rest, under one warm-up, hold and decay schedule."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import torch
 from torch import Tensor
 
 from kws.model.network import Network
+from kws.train.distributed import Team
 from kws.train.settings import TrainSettings
 
 PRETRAINED_PARTS = ("encoder.stem.", "encoder.front.")
@@ -20,11 +22,15 @@ def schedule(step: int, settings: TrainSettings) -> float:
 
 
 class Optimizer:
-    """Both optimisers, with their state as named tensors so that a checkpoint needs no pickle."""
+    """Both optimisers, with their state as named tensors so that a checkpoint needs no pickle.
 
-    def __init__(self, network: Network, settings: TrainSettings) -> None:
-        self._network, self._settings = network, settings
-        matrices, others = [], []
+    A Muon update costs as much as 25 s of audio, so each process of a team updates its own share of the matrices.
+    """
+
+    def __init__(self, network: Network, settings: TrainSettings, team: Team) -> None:
+        self._network, self._settings, self._team = network, settings, team
+        matrices: list[dict[str, Any]] = []
+        others: list[dict[str, Any]] = []
         for name, parameter in network.named_parameters():
             rate = settings.learning_rate
             if name.endswith("position_bias"):
@@ -33,8 +39,11 @@ class Optimizer:
                 rate *= settings.pretrained_rate
             hidden = name.endswith(".weight") and parameter.ndim == 2 and "logits" not in name and "scenes" not in name
             (matrices if hidden else others).append({"params": [parameter], "name": name, "peak_rate": rate})
+        matrices.sort(key=lambda group: group["params"][0].numel())
+        self._matrices = [group["params"][0] for group in matrices]
+        own = matrices[team.rank :: team.size]
         self._optimizers = [
-            torch.optim.Muon(matrices, weight_decay=settings.weight_decay, adjust_lr_fn="match_rms_adamw"),
+            torch.optim.Muon(own, weight_decay=settings.weight_decay, adjust_lr_fn="match_rms_adamw"),
             torch.optim.AdamW(others, betas=(0.9, 0.98), weight_decay=0.0, fused=True),
         ]
 
@@ -44,15 +53,18 @@ class Optimizer:
             for group in optimizer.param_groups:
                 group["lr"] = group["peak_rate"] * schedule(step, self._settings)
             optimizer.step()
-            optimizer.zero_grad()
+        self._network.zero_grad()
+        self._team.share_in_turn(self._matrices)
 
     def state(self) -> dict[str, Tensor]:
-        return {
-            f"{group['name']}/{key}": value
+        """The state of the whole team, all of which must call this."""
+        own = {
+            f"{group['name']}/{key}": value.cpu()
             for optimizer in self._optimizers
             for group in optimizer.param_groups
             for key, value in optimizer.state[group["params"][0]].items()
         }
+        return {name: value for share in self._team.gather(own) for name, value in share.items()}
 
     def restore(self, tensors: Mapping[str, Tensor]) -> None:
         for optimizer in self._optimizers:

@@ -14,11 +14,15 @@ from kws.progress import Progress
 from kws.train.distributed import Team
 from kws.train.validation import plain_log_probs
 
+SHORTEST_SECONDS = 1.5  # shorter utterances are crops already
+
 
 def with_word_times(network: Network, utterances: Sequence[Utterance], cache: Path, team: Team) -> list[Utterance]:
     """Fill in missing times. They are kept in `cache`, so that a resumed run goes on with the same ones."""
     if not cache.exists():
-        untimed = [each for each in utterances if each.times is None and len(each.units) > 1][team.rank :: team.size]
+        untimed = [each for each in utterances if each.times is None and each.cut.duration > SHORTEST_SECONDS]
+        # In order of length, since oneDNN compiles kernels anew for each shape.
+        untimed = sorted(untimed, key=lambda each: each.cut.duration)[team.rank :: team.size]
         progress, found = Progress("aligning", len(untimed)), {}
         for each in untimed:
             found[each.cut.id] = word_times(each, read_span(each.cut), plain_log_probs(network, each).numpy())

@@ -15,11 +15,12 @@ from kws.train.batches import collate
 @torch.no_grad()
 def plain_log_probs(network: Network, utterance: Utterance) -> torch.Tensor:
     """(frames, units) for a whole utterance, on the CPU."""
-    batch = collate([Augmented(read_span(utterance.cut), frozenset())], [utterance.units], [[]])
+    samples = read_span(utterance.cut)
+    batch = collate([Augmented(samples, samples)], [utterance.units], [[]])
     batch = batch.to(next(network.parameters()).device)
     log_mel = network.log_mel(batch.samples)
     with torch.autocast(log_mel.device.type, torch.bfloat16, enabled=has_bfloat16(log_mel.device)):
-        states = network.encoder(log_mel, batch.frames)
+        states, _ = network.encoder(log_mel, batch.frames)
     log_probs: torch.Tensor = network.plain_head(states).log_probs[0].cpu()
     return log_probs
 

@@ -1,0 +1,87 @@
+"""Options that several commands share."""
+
+import argparse
+import logging
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from kws.errors import InputError
+from kws.framing import SCENES
+
+if TYPE_CHECKING:
+    from kws.io.keywords import KeywordEntry
+    from kws.runtime.keyword import Keyword
+    from kws.runtime.spotter import Spotter
+
+MOST_WARNINGS = 10
+
+
+def add_model_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--model", type=Path, metavar="DIR", help="a model directory (default: the shipped model)")
+    parser.add_argument("--lexicon", type=Path, metavar="FILE", help="your own readings: a word and a reading a line")
+    parser.add_argument("--scene", default="", metavar="TAGS", help=f"hints about the audio, from {','.join(SCENES)}")
+    parser.add_argument("--encoding", metavar="NAME", help="the encoding of your text files, if it is not UTF-8")
+
+
+def load_spotter(args: argparse.Namespace, engine: str = "native") -> "Spotter":
+    from kws.runtime.spotter import Spotter
+    from kws.text.units import read_lexicon
+
+    spotter = Spotter(args.model, engine=engine, scenes=args.scene.lower().replace(",", " ").split())
+    if args.lexicon:
+        spotter.lexicon = read_lexicon(args.lexicon, spotter.acoustic.units, args.encoding)
+    return spotter
+
+
+def add_keyword_options(parser: argparse.ArgumentParser) -> None:
+    example = "'hey jarvis | threshold=0.6 | reading=HH EY JH AA R V IH S | audio=me.wav'"
+    parser.add_argument("-k", "--keyword", action="append", default=[], help=f"a keyword, or with settings {example}")
+    parser.add_argument("--keywords", type=Path, metavar="FILE", help="one such keyword a line")
+    parser.add_argument("--enrolled", type=Path, metavar="FILE", help="keywords saved by `kws enroll`")
+    parser.add_argument(
+        "--enroll",
+        choices=("text", "audio", "both"),
+        default="both",
+        help="what to use of a keyword that has recordings; with audio, its text is only a name (default: both)",
+    )
+
+
+def load_keywords(args: argparse.Namespace, spotter: "Spotter") -> list["Keyword"]:
+    """Enrol all that the options name. A later keyword replaces an earlier one with the same text."""
+    from kws.runtime.stream import MAX_KEYWORDS
+
+    entries = list(_entries(args))
+    if len(entries) > MAX_KEYWORDS:
+        raise InputError(f"{len(entries):,} keywords are more than the limit of {MAX_KEYWORDS:,}")
+    logging.getLogger("kws.runtime.spotter").setLevel(logging.ERROR)  # a long list's warnings are summed up below
+    keywords = spotter.load_keywords(args.enrolled) if args.enrolled else []
+    for entry in entries:
+        recordings = () if args.enroll == "text" else entry.recordings
+        text, reading = ("", None) if args.enroll == "audio" and recordings else (entry.text, entry.reading)
+        try:
+            keywords.append(
+                spotter.enroll(text, recordings, reading=reading, name=entry.text, threshold=entry.threshold)
+            )
+        except InputError as error:
+            raise InputError(f"{args.keywords}, row {entry.row}: {error}" if entry.row else error) from error
+    if not keywords:
+        raise InputError("there are no keywords; give -k, --keywords or --enrolled")
+    warn([warning for keyword in keywords for warning in keyword.warnings])
+    return list({keyword.text: keyword for keyword in keywords}.values())
+
+
+def warn(messages: list[str]) -> None:
+    logger = logging.getLogger("kws.cli")
+    for message in messages[:MOST_WARNINGS]:
+        logger.warning("%s", message)
+    if len(messages) > MOST_WARNINGS:
+        logger.warning("and %d more like these", len(messages) - MOST_WARNINGS)
+
+
+def _entries(args: argparse.Namespace) -> Iterator["KeywordEntry"]:
+    from kws.io.keywords import parse_keyword, read_keywords
+
+    if args.keywords:
+        yield from read_keywords(args.keywords, args.encoding)
+    yield from map(parse_keyword, args.keyword)

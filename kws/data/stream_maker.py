@@ -1,0 +1,91 @@
+"""Splice aligned utterances into one long noisy recording, with keywords drawn from what they say."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import soundfile
+
+from kws.data.augment import Augmenter, read_span
+from kws.data.near_misses import Word
+from kws.data.phrases import Phrase, find_phrases, flat, join_words
+from kws.data.transcripts import Utterance
+from kws.errors import InputError
+from kws.io.audio import SAMPLE_RATE
+from kws.io.files import write_text
+from kws.io.tables import write_table
+from kws.text.units import Units
+
+GAP_SAMPLES = SAMPLE_RATE // 4
+SLACK_SECONDS = 0.1  # word times are a model's guess
+MOST_OCCURRENCES = 4  # commoner phrases make poor keywords, and would outweigh the rest
+LENGTH_WEIGHTS = {
+    4: 0.4,
+    5: 0.4,
+    6: 1.0,
+    7: 0.7,
+    8: 1.5,
+    9: 0.6,
+    10: 0.8,
+    11: 0.3,
+    12: 0.4,
+    14: 0.2,
+    16: 0.1,
+}  # by units
+
+
+def choose_keywords(
+    utterances: Sequence[Utterance], count: int, units: Units, random: np.random.Generator
+) -> dict[str, list[Phrase]]:
+    """Keywords that sound different from one another, each with every place where it is said."""
+    spoken: dict[Word, list[Phrase]] = defaultdict(list)
+    for phrase in find_phrases(utterances):
+        spoken[flat(phrase.words)].append(phrase)
+    candidates = [sound for sound in spoken if len(sound) in LENGTH_WEIGHTS]
+    candidates.sort(key=lambda sound: random.exponential() / LENGTH_WEIGHTS[len(sound)])
+
+    keywords: dict[str, list[Phrase]] = {}
+    taken: set[tuple[str, int]] = set()  # no word is in two keywords, so that none is nested in another
+    for sound in candidates:
+        if len(keywords) == count:
+            break
+        text = join_words(spoken[sound][0].texts)
+        try:
+            readings = dict.fromkeys(map(flat, units.spell(text)))
+        except InputError:
+            continue
+        places = [phrase for reading in readings for phrase in spoken.get(reading, [])]
+        words = {(each.utterance.cut.id, index) for each in places for index in range(each.first, each.last + 1)}
+        if sound in readings and len(places) <= MOST_OCCURRENCES and taken.isdisjoint(words):
+            keywords[text] = places
+            taken |= words
+    return keywords
+
+
+def write_stream(
+    utterances: Sequence[Utterance],
+    keywords: dict[str, list[Phrase]],
+    augmenter: Augmenter,
+    snr: Sequence[float],
+    folder: Path,
+    random: np.random.Generator,
+) -> None:
+    """Write `audio.wav`, `keywords.txt` and `reference.csv`. Each utterance gets its own noise, within `snr` dB."""
+    folder.mkdir(parents=True)
+    offsets = {}
+    with soundfile.SoundFile(folder / "audio.wav", "w", SAMPLE_RATE, 1, "PCM_16") as audio:
+        for utterance in utterances:
+            offsets[utterance.cut.id] = (audio.frames + GAP_SAMPLES) / SAMPLE_RATE
+            audio.write(
+                augmenter.add_noise(np.pad(read_span(utterance.cut), GAP_SAMPLES), random.uniform(*snr), random)
+            )
+    rows = []
+    for text, places in keywords.items():
+        for utterance, first, last in places:
+            assert utterance.times is not None
+            offset = offsets[utterance.cut.id]
+            start, end = utterance.times[first][0] - SLACK_SECONDS, utterance.times[last][1] + SLACK_SECONDS
+            rows.append((text, round(offset + start, 2), round(offset + end, 2)))
+    write_text(folder / "keywords.txt", "".join(f"{text}\n" for text in keywords))
+    write_table(folder / "reference.csv", ("keyword", "start", "end"), sorted(rows, key=lambda row: row[1]))

@@ -1,0 +1,86 @@
+"""8-bit matrix products with fixed scales, so that a clip's score does not depend on what else is in its batch.
+
+ONNX Runtime's own static quantiser also rounds each product's output, which adds error and saves no time here.
+"""
+
+from collections.abc import Mapping
+from copy import deepcopy
+
+import numpy as np
+import onnx
+import onnxruntime
+from numpy.typing import NDArray
+from onnx import helper, numpy_helper
+
+Floats = NDArray[np.float32]
+
+SMALLEST_SIDE = 128  # narrower matrices are the filterbank and the output heads, which are cheap and sensitive
+WEIGHT_LIMIT = 63  # seven bits, since x86 processors without VNNI saturate on pairs of full 8-bit products
+RANGE_SHARES = (1.0, 0.85, 0.7, 0.55, 0.4)
+
+
+def quantise(model: onnx.ModelProto, example: Mapping[str, NDArray[np.generic]]) -> onnx.ModelProto:
+    """Return a copy whose linear layers are 8-bit, with ranges measured on the `example` input."""
+    model = deepcopy(model)
+    graph = model.graph
+    constants = {tensor.name: numpy_helper.to_array(tensor) for tensor in graph.initializer}
+    products = {
+        node.output[0]: node.input
+        for node in graph.node
+        if node.op_type == "MatMul" and node.input[1] in constants
+        if min(constants[node.input[1]].shape) >= SMALLEST_SIDE
+    }
+    activations = _observe(model, example, sorted({source for source, _ in products.values()}))
+
+    nodes = []
+    for node in graph.node:
+        if node.op_type == "Add" and node.input[1] in products:  # torch writes a linear layer as bias + product
+            name, (source, weight) = node.output[0], products[node.input[1]]
+            parts = _quantise_layer(activations[source], constants[weight], constants[node.input[0]])
+            constants |= {f"{name}_{part}": value for part, value in parts.items()}
+            rounded, weights, scale, scales, zero, bias = (f"{name}_{part}" for part in ("rounded", *parts))
+            nodes.append(helper.make_node("QuantizeLinear", [source, scale, zero], [rounded]))
+            inputs = [rounded, weights, scale, scales, zero, "", bias]
+            nodes.append(helper.make_node("MatMulIntegerToFloat", inputs, [name], domain="com.microsoft"))
+        elif node.output[0] not in products:
+            nodes.append(node)
+
+    used = {name for node in nodes for name in node.input}
+    tensors = [numpy_helper.from_array(value, name) for name, value in constants.items() if name in used]
+    graph.CopyFrom(helper.make_graph(nodes, graph.name, graph.input, graph.output, tensors))
+    model.opset_import.append(helper.make_opsetid("com.microsoft", 1))
+    return model
+
+
+def _observe(model: onnx.ModelProto, example: Mapping[str, NDArray[np.generic]], names: list[str]) -> dict[str, Floats]:
+    """The named tensors as (rows, channels)."""
+    probe = deepcopy(model)
+    probe.graph.output.extend(onnx.ValueInfoProto(name=name) for name in names)
+    values = onnxruntime.InferenceSession(probe.SerializeToString()).run(names, example)
+    return {name: value.reshape(-1, value.shape[-1]) for name, value in zip(names, values, strict=True)}
+
+
+def _quantise_layer(inputs: Floats, weights: Floats, bias: Floats) -> dict[str, NDArray[np.generic]]:
+    """Round the weights, and take the input range that costs least, as a few huge activations would waste most of it."""
+    scales = np.abs(weights).max(axis=0).clip(min=1e-12) / WEIGHT_LIMIT
+    rounded = np.round(weights / scales)
+    low, high = min(inputs.min(), 0.0), max(inputs.max(), 1e-6)
+    importance = np.square(weights).sum(axis=1)
+
+    def grid(share: float) -> tuple[float, int]:
+        bottom = max(low, min(low * share, -1.0))  # an activation function's short negative tail stays whole
+        scale = (high * share - bottom) / 255
+        return scale, round(-bottom / scale)
+
+    def error(scale: float, zero: int) -> float:
+        restored = np.round(inputs / scale).clip(-zero, 255 - zero) * scale
+        return float(np.square(restored - inputs).mean(axis=0) @ importance)
+
+    scale, zero = min(map(grid, RANGE_SHARES), key=lambda pair: error(*pair))
+    return {
+        "weights": rounded.astype(np.int8),
+        "scale": np.array(scale, np.float32),
+        "scales": scales.astype(np.float32),
+        "zero": np.array(zero, np.uint8),
+        "bias": (bias + inputs.mean(axis=0) @ (weights - rounded * scales)).astype(np.float32),
+    }

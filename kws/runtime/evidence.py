@@ -1,0 +1,121 @@
+"""Gather what the verifier needs to judge a keyword against some audio: a vector for each phone, and one overall."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kws.runtime.acoustic import AcousticModel, Floats, Heard
+from kws.runtime.keyword import Keyword, Reference, Spelling
+from kws.search.graph import BLANK
+from kws.search.paths import BestPath, Search
+from kws.search.rivals import RATIOS, Rivals, compare_rivals, log_likelihood
+
+MODES = ("whole", "anywhere", "stream")
+ENROLLMENTS = ("text", "audio", "both")
+MARGIN_FRAMES = 4  # of the audio on each side of a proposed span, which the verifier also hears
+
+# The columns of `Evidence.phones` and `Evidence.overall`. Those about the enrolment recordings come last.
+REFERENCE_PHONE_FEATURES = 3
+PHONE_FEATURES = 2 * (len(RATIOS) + 2) + 4 + REFERENCE_PHONE_FEATURES
+REFERENCE_OVERALL_FEATURES = 3
+OVERALL_FEATURES = len(MODES) + 14 + REFERENCE_OVERALL_FEATURES
+
+
+class Evidence(NamedTuple):
+    """One keyword against one span. No per-phone feature says where in the keyword the phone stands."""
+
+    units: NDArray[np.int32]
+    phones: Floats  # (units, PHONE_FEATURES)
+    states: Floats  # (units, 3, width): prompted and shared states of the query, and those of the enrolment
+    overall: Floats  # (OVERALL_FEATURES,)
+    graph_score: float  # of the best path, per unit
+    mode: str
+    enrollment: str
+    span: Heard
+    path: BestPath
+    posteriors: Floats  # (units, all units): what was heard in each place
+
+
+@dataclass(frozen=True)
+class Examiner:
+    """Runs the prompted layers and the searches. The recipe trains the verifier on exactly what this returns."""
+
+    acoustic: AcousticModel
+    search: Search
+    scenes: Collection[str] = ()
+
+    def examine(self, keywords: Sequence[Keyword], queries: Sequence[Heard], mode: str) -> list[Evidence | None]:
+        """None marks a query that cannot hold its keyword. In "stream" mode each query is already a proposed span."""
+        outside = BLANK if mode == "whole" else self.acoustic.classes.filler
+        graphs = [keyword.graph(outside) for keyword in keywords]
+        if mode == "anywhere":
+            proposals = self.search(graphs, [query.emissions for query in queries])
+            queries = [_around(path, query) for path, query in zip(proposals, queries, strict=True)]
+        prompts = [keyword.spellings[0].units for keyword in keywords]
+        prompted = self.acoustic.hear_prompted(queries, prompts, self.scenes)
+        paths = self.search(graphs, [span.emissions for span in prompted])
+        return [self._gather(*case, mode, outside) for case in zip(keywords, queries, prompted, paths, strict=True)]
+
+    def _gather(
+        self, keyword: Keyword, span: Heard, prompted_span: Heard, path: BestPath, mode: str, outside: int
+    ) -> Evidence | None:
+        classes, spelling = self.acoustic.classes, keyword.spellings[path.reading]
+        units, count = spelling.units, len(spelling.units)
+        plain = compare_rivals(span.emissions, units, outside, classes)
+        prompted = compare_rivals(prompted_span.emissions, units, outside, classes)
+        if min(path.score, plain.log_likelihood, prompted.log_likelihood) == -np.inf:
+            return None
+
+        gaps = np.diff(plain.frames, prepend=plain.frames[0])
+        toned = np.bincount(classes.bases)[classes.bases[units]] > 1
+        phones = np.zeros((count, PHONE_FEATURES), np.float32)
+        columns = [*_by_phone(plain, span, spelling), *_by_phone(prompted, prompted_span, spelling)]
+        phones[:, :-REFERENCE_PHONE_FEATURES] = np.column_stack([*columns, spelling.edges, toned, gaps])
+        states = np.zeros((count, 3, span.states.shape[1]), np.float32)
+        states[:, 0], states[:, 1] = prompted.occupancy @ prompted_span.states, plain.occupancy @ span.states
+
+        blanks = span.emissions[:, BLANK]
+        excess = log_likelihood(span.emissions, units, classes.filler) - plain.log_likelihood if mode == "whole" else 0
+        per_unit = (path.score, plain.log_likelihood, prompted.log_likelihood, blanks.sum(), plain.seconds)
+        overall = np.zeros(OVERALL_FEATURES, np.float32)
+        overall[:-REFERENCE_OVERALL_FEATURES] = [
+            *(mode == name for name in MODES),
+            *(value / count for value in per_unit),
+            np.log(count),
+            plain.log_likelihood,
+            plain.log_likelihood - blanks.sum(),
+            excess,  # what is gained by allowing other speech around the keyword
+            -np.expm1(blanks).sum() / count,  # frames of speech for each unit
+            plain.ratios[0, RATIOS.index("added before")],
+            plain.ratios[-1, RATIOS.index("added after")],
+            plain.occupancy[0] @ span.edges[:, 0],
+            plain.occupancy[-1] @ span.edges[:, 1],
+        ]
+        enrollment = "text"
+        if reference := keyword.reference(path.reading):
+            enrollment, states[:, 2] = keyword.enrollment, reference.states
+            phones[:, -REFERENCE_PHONE_FEATURES:] = _against_reference(plain, reference)
+            stretch = np.log((plain.seconds + 0.1) / (reference.seconds + 0.1))
+            overall[-REFERENCE_OVERALL_FEATURES:] = 1, not keyword.spelt, stretch
+        score = path.score / count
+        return Evidence(units, phones, states, overall, score, mode, enrollment, span, path, plain.posteriors)
+
+
+def _around(path: BestPath, query: Heard) -> Heard:
+    frames = np.flatnonzero(path.positions >= 0)
+    return query.span(frames[0] - MARGIN_FRAMES, frames[-1] + 1 + MARGIN_FRAMES) if len(frames) else query
+
+
+def _by_phone(rivals: Rivals, span: Heard, spelling: Spelling) -> tuple[Floats, Floats]:
+    """The ratios, and how far the word edges that were heard agree with the spelling's."""
+    return rivals.ratios, rivals.occupancy @ span.edges * (2 * spelling.edges - 1)
+
+
+def _against_reference(rivals: Rivals, reference: Reference) -> Floats:
+    """Whether query and enrolment were heard alike, and how well the network hears this phone even in the enrolment."""
+    overlap = np.sqrt(rivals.posteriors * reference.posteriors).sum(axis=1)
+    own = reference.ratios[:, [RATIOS.index("posterior"), RATIOS.index("dropped")]]
+    return np.column_stack([np.log(overlap + 1e-9), own])

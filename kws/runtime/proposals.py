@@ -1,0 +1,89 @@
+"""The first half of spotting: encode a stream chunk by chunk, and propose the spans where a keyword may be."""
+
+from collections import defaultdict, deque
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from kws.framing import EDGE_SAMPLES, FRAME_SAMPLES
+from kws.runtime.acoustic import AcousticModel, Floats, Heard
+from kws.runtime.evidence import MARGIN_FRAMES
+from kws.runtime.keyword import Keyword
+from kws.search.graph import build_graph
+from kws.search.tokens import LONGEST_MATCH, Match, TokenSearch
+
+
+class Proposal(NamedTuple):
+    """A keyword's best match in its neighbourhood, and the audio of that match with a margin on each side."""
+
+    keyword: Keyword
+    match: Match
+    span: Heard
+
+
+class Proposer:
+    """Holds a stream's audio, encoder state and search. All work is done in whole chunks, however blocks are cut."""
+
+    def __init__(self, acoustic: AcousticModel, keywords: Sequence[Keyword]) -> None:
+        self.frame = 0  # how many have been encoded
+        self._acoustic, self._state = acoustic, acoustic.silent_state
+        self._unheard = np.zeros(EDGE_SAMPLES, np.float32)
+        self._history: deque[Heard] = deque(maxlen=(LONGEST_MATCH + 2 * MARGIN_FRAMES) // acoustic.chunk_frames + 3)
+        self._waiting: dict[Keyword, Match] = {}  # for their right margin, or for a better match
+        self._proposed: dict[Keyword, Match] = {}
+        self._search: TokenSearch | None = None
+        self.set_keywords(keywords)
+
+    def set_keywords(self, keywords: Sequence[Keyword]) -> None:
+        """Search for these from now on. Recent frames are searched again, so that matches under way survive."""
+        owners: dict[tuple[int, ...], list[Keyword]] = defaultdict(list)  # homophones share a reading
+        for keyword in keywords:
+            for spelling in keyword.spellings:
+                owners[tuple(spelling.units.tolist())].append(keyword)
+        self._owners, kept = list(owners.values()), set(keywords)
+        self._waiting = {keyword: match for keyword, match in self._waiting.items() if keyword in kept}
+        self._proposed = {keyword: match for keyword, match in self._proposed.items() if keyword in kept}
+        start = self._search.earliest_start if self._search else self.frame
+        self._search = TokenSearch(build_graph(list(owners), self._acoustic.classes.filler), start) if owners else None
+        if self._search and start < self.frame:
+            self._search.advance(self._recall(start, self.frame).emissions)
+
+    def feed(self, samples: Floats) -> Iterator[list[Proposal]]:
+        """Yield the proposals of each chunk that `samples` completes."""
+        step = self._acoustic.chunk_frames * FRAME_SAMPLES
+        self._unheard = np.concatenate([self._unheard, samples])
+        while len(self._unheard) >= step + 2 * EDGE_SAMPLES:
+            chunk, self._unheard = self._unheard[: step + 2 * EDGE_SAMPLES], self._unheard[step:]
+            heard, self._state = self._acoustic.hear_chunk(chunk, self.frame * FRAME_SAMPLES, self._state)
+            self._history.append(heard)
+            self.frame += self._acoustic.chunk_frames
+            yield list(self._propose(self._search.advance(heard.emissions) if self._search else []))
+
+    def finish(self) -> Iterator[list[Proposal]]:
+        """Follow the audio with enough silence for a keyword on its last sample to be proposed."""
+        frames = 2 * self._acoustic.chunk_frames + MARGIN_FRAMES
+        return self.feed(np.full(frames * FRAME_SAMPLES + EDGE_SAMPLES, self._unheard.mean(), np.float32))
+
+    def _propose(self, matches: list[Match]) -> Iterator[Proposal]:
+        for match in matches:
+            for keyword in self._owners[match.reading]:
+                earlier = self._waiting.get(keyword) or self._proposed.get(keyword)
+                if earlier is None or match.start >= earlier.end:
+                    if keyword in self._waiting:
+                        yield self._release(keyword)
+                    self._waiting[keyword] = match
+                elif match.score > earlier.score:
+                    self._waiting[keyword] = match
+        for keyword, match in list(self._waiting.items()):
+            if match.end + MARGIN_FRAMES <= self.frame:
+                yield self._release(keyword)
+
+    def _release(self, keyword: Keyword) -> Proposal:
+        match = self._proposed[keyword] = self._waiting.pop(keyword)
+        return Proposal(keyword, match, self._recall(match.start - MARGIN_FRAMES, match.end + MARGIN_FRAMES))
+
+    def _recall(self, start: int, end: int) -> Heard:
+        chunks = min(len(self._history), -((start - self.frame) // self._acoustic.chunk_frames))
+        first = self.frame - chunks * self._acoustic.chunk_frames
+        return Heard.join([self._history[index] for index in range(-chunks, 0)]).span(start - first, end - first)

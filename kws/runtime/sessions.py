@@ -1,0 +1,40 @@
+"""ONNX Runtime sessions, and batches of ragged arrays for them."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnxruntime
+from numpy.typing import NDArray
+
+BATCH_FRAMES = 512  # larger batches leave the processor's cache and get slower
+
+
+def open_session(path: Path) -> onnxruntime.InferenceSession:
+    """One thread for each call: the layers are small, and callers use more cores by calling from more threads."""
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    options.enable_mem_pattern = False  # it would keep a plan for every input shape ever seen
+    return onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
+
+
+def batches_by_length(lengths: Sequence[int]) -> Iterator[list[int]]:
+    """Group indexes so that little padding is needed."""
+    batch: list[int] = []
+    for index in sorted(range(len(lengths)), key=lengths.__getitem__):
+        if batch and (len(batch) + 1) * lengths[index] > BATCH_FRAMES:
+            yield batch
+            batch = []
+        batch.append(index)
+    if batch:
+        yield batch
+
+
+def pad(arrays: Sequence[NDArray[Any]]) -> tuple[NDArray[Any], NDArray[np.int64]]:
+    """Stack arrays that differ in their first dimension, and return their lengths too."""
+    lengths = np.array([len(array) for array in arrays], np.int64)
+    stacked = np.zeros((len(arrays), lengths.max(), *arrays[0].shape[1:]), arrays[0].dtype)
+    for row, array in zip(stacked, arrays, strict=True):
+        row[: len(array)] = array
+    return stacked, lengths

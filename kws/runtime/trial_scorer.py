@@ -1,0 +1,67 @@
+"""Score a trial list of any length on several threads, in memory that does not grow with its audio."""
+
+import math
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import NamedTuple
+
+from kws.errors import InputError
+from kws.io.clips import ClipStore
+from kws.io.detections import to_record
+from kws.io.trials import Trial
+from kws.progress import Progress
+from kws.runtime.spotter import Spotter
+from kws.runtime.trial_reader import Pair, TrialReader, group_trials
+from kws.runtime.verdicts import Verdict
+
+
+class Outcome(NamedTuple):
+    """A trial's posterior, which is NaN if there was an error."""
+
+    posterior: float
+    error: str = ""
+    warnings: Sequence[str] = ()
+    details: dict[str, object] | None = None
+
+
+class TrialScorer:
+    """Scores the trials whose recordings are in `clips`."""
+
+    def __init__(self, spotter: Spotter, clips: ClipStore, enroll: str, anywhere: bool, details: bool = False) -> None:
+        self._spotter, self._mode, self._details = spotter, "anywhere" if anywhere else "whole", details
+        self._reader = TrialReader(spotter.enroller, clips, enroll, spotter.lexicon)
+
+    def score(self, trials: Sequence[Trial], threads: int = 1) -> list[Outcome]:
+        groups, progress = list(group_trials(trials)), Progress("trials", len(trials))
+        outcomes: dict[int, Outcome] = {}
+        with ThreadPoolExecutor(threads) as pool:
+            scored = pool.map(self._score_group, ([trials[index] for index in group] for group in groups))
+            for group, results in zip(groups, scored, strict=True):
+                outcomes |= zip(group, results, strict=True)
+                progress.advance(len(group))
+        return [outcomes[index] for index in range(len(trials))]
+
+    def _score_group(self, trials: list[Trial]) -> list[Outcome]:
+        pairs = self._reader.read(trials)
+        good = [pair for pair in pairs if isinstance(pair, Pair)]
+        cases = self._spotter.examiner.examine(
+            [pair.keyword for pair in good], [pair.query for pair in good], self._mode
+        )
+        verdicts, outcomes = iter(self._spotter.judge(cases)), []
+        for trial, pair in zip(trials, pairs, strict=True):
+            if isinstance(pair, InputError):
+                outcomes.append(Outcome(math.nan, str(pair), details={"id": trial.id, "error": str(pair)}))
+            else:
+                verdict = next(verdicts)
+                details = self._describe(trial, pair, verdict) if self._details else None
+                outcomes.append(Outcome(verdict.posterior, "", pair.keyword.warnings, details))
+        return outcomes
+
+    def _describe(self, trial: Trial, pair: Pair, verdict: Verdict) -> dict[str, object]:
+        explained = verdict.explain(trial.enroll_txt, self._spotter.acoustic.units)
+        details = {"id": trial.id, **to_record(explained, trial.query_audio, details=True)}
+        if evidence := verdict.evidence:
+            similarity = None if verdict.similarities is None else float(verdict.similarities.mean())
+            parts = {"graph": evidence.graph_score, "verifier": verdict.verifier, "similarity": similarity}
+            details |= {"enroll": evidence.enrollment, **parts}
+        return details | {"warnings": list(pair.keyword.warnings)}

@@ -1,0 +1,98 @@
+"""From evidence to a probability: the verifier, then fusion with the graph score and the embedding similarity."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from kws.framing import FRAME_SECONDS
+from kws.io.audio import SAMPLE_RATE
+from kws.io.detections import Detection, PhoneEvidence
+from kws.runtime.acoustic import Floats
+from kws.runtime.evidence import ENROLLMENTS, MODES, Evidence
+from kws.runtime.sessions import batches_by_length, open_session, pad
+from kws.text.units import Units
+
+FUSED = ("verifier", "graph", "similarity", "bias")
+CONDITIONS = ("all", *MODES, *ENROLLMENTS)
+WORST_GRAPH_SCORE = -10.0
+
+
+class Verdict(NamedTuple):
+    """A probability, and what it rests on. `evidence` is None, and the probability 0, if the keyword cannot fit."""
+
+    posterior: float = 0.0
+    evidence: Evidence | None = None
+    verifier: float = 0.0  # its logit
+    similarities: Floats | None = None  # of each phone to the enrolment's
+
+    def explain(self, text: str, units: Units) -> Detection:
+        """Say where the keyword fits best, and what was heard in the place of each of its phones."""
+        if (evidence := self.evidence) is None:
+            return Detection(text, 0.0, 0.0, self.posterior)
+        span, symbols = evidence.span, units.symbols
+        offset = span.first_sample / SAMPLE_RATE
+        starts, ends = ((offset + frames * FRAME_SECONDS).tolist() for frames in evidence.path.unit_frames())
+        similarities = [None] * len(starts) if self.similarities is None else self.similarities.tolist()
+        phones = tuple(
+            PhoneEvidence(symbols[unit], start, end, float(row[unit]), symbols[row.argmax()], similarity)
+            for unit, start, end, row, similarity in zip(
+                evidence.units, starts, [*starts[1:], ends[-1]], evidence.posteriors, similarities, strict=True
+            )
+        )
+        heard = units.describe(span.likeliest[span.spoken_frames()].tolist())
+        return Detection(text, starts[0], ends[-1], self.posterior, heard, phones)
+
+
+def fusion_inputs(
+    verifier: ArrayLike, graph: ArrayLike, similarity: ArrayLike, modes: ArrayLike, enrollments: ArrayLike
+) -> NDArray[np.float64]:
+    """(trials, CONDITIONS, FUSED). Weights add up over conditions, so a pairing that dev data lack is still served."""
+    bounded = np.maximum(graph, WORST_GRAPH_SCORE)
+    scores = np.column_stack([verifier, bounded, similarity, np.ones_like(bounded)])
+    conditions = np.array(CONDITIONS)
+    holds = (conditions == "all") | (conditions == np.c_[modes]) | (conditions == np.c_[enrollments])
+    inputs: NDArray[np.float64] = holds[:, :, None] * scores[:, None]
+    return inputs
+
+
+def fuse(inputs: NDArray[np.float64], weights: NDArray[np.float64]) -> NDArray[np.float64]:
+    posteriors: NDArray[np.float64] = np.exp(-np.logaddexp(0, -(inputs * weights).sum(axis=(1, 2))))
+    return posteriors
+
+
+class Judge:
+    """The exported verifier with the fusion weights that were fitted for it."""
+
+    def __init__(self, directory: Path, fusion: dict[str, dict[str, float]]) -> None:
+        self._verifier = open_session(directory / "verifier.onnx")
+        self._weights = np.array([[fusion[condition][name] for name in FUSED] for condition in CONDITIONS])
+
+    def __call__(self, cases: Sequence[Evidence | None]) -> list[Verdict]:
+        possible = {index: case for index, case in enumerate(cases) if case is not None}
+        indexes, verdicts = list(possible), [Verdict()] * len(cases)
+        for batch in batches_by_length([len(case.units) for case in possible.values()]):
+            for at, verdict in zip(batch, self._judge([possible[indexes[at]] for at in batch]), strict=True):
+                verdicts[indexes[at]] = verdict
+        return verdicts
+
+    def _judge(self, cases: list[Evidence]) -> list[Verdict]:
+        units, lengths = pad([case.units for case in cases])
+        inputs = {
+            "units": units,
+            "lengths": lengths,
+            "phones": pad([case.phones for case in cases])[0],
+            "states": pad([case.states for case in cases])[0],
+            "overall": np.stack([case.overall for case in cases]),
+        }
+        logits, similarity, by_phone = self._verifier.run(None, inputs)
+        graph, modes, enrollments = zip(
+            *((case.graph_score, case.mode, case.enrollment) for case in cases), strict=True
+        )
+        posteriors = fuse(fusion_inputs(logits, graph, similarity, modes, enrollments), self._weights)
+        return [
+            Verdict(float(posterior), case, float(logit), None if case.enrollment == "text" else row[: len(case.units)])
+            for case, posterior, logit, row in zip(cases, posteriors, logits, by_phone, strict=True)
+        ]

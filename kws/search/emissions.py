@@ -1,0 +1,55 @@
+"""Turn the network's posteriors into the scores that keyword graphs are searched on."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kws.search.graph import BLANK
+
+FILLER_WEIGHT = 0.5  # below 1, so that a keyword's own units beat the filler and its edges are not ties
+FLOOR = 1e-7
+
+
+def split_tone(symbol: str) -> tuple[str, ...]:
+    """("ang", "3") for a toned final, and the symbol alone for any other."""
+    toned = re.fullmatch(r"([a-z]+)([1-5])", symbol)
+    return toned.groups() if toned else (symbol,)
+
+
+class UnitClasses(NamedTuple):
+    """Which units are rivals. Both arrays have one number for each unit."""
+
+    languages: NDArray[np.int32]  # 0 for blank
+    bases: NDArray[np.int32]  # shared by finals that differ only in tone
+
+    @classmethod
+    def of(cls, symbols: Sequence[str], phones: bool) -> "UnitClasses":
+        """English phones are written in capitals and Mandarin ones are not. Pieces all count as one language."""
+        languages = [0, *(1 + (phones and symbol.islower()) for symbol in symbols[1:])]
+        _, bases = np.unique([split_tone(symbol)[0] for symbol in symbols], return_inverse=True)
+        return cls(np.array(languages, np.int32), bases.astype(np.int32))
+
+    @property
+    def filler(self) -> int:
+        """The label that stands for any speech or none. Its column follows those of the units."""
+        return len(self.languages)
+
+
+def to_emissions(log_probs: NDArray[np.float32], classes: UnitClasses) -> NDArray[np.float32]:
+    """(..., units) log-posteriors to (..., units + 1) log-likelihood ratios against the filler.
+
+    Each language is given all the probability of speech. A keyword's language is known, whereas the network's guess at
+    it leans on the microphone and fails in noise.
+    """
+    probs = np.exp(log_probs)
+    members = (classes.languages == np.arange(classes.languages.max() + 1)[:, None]).astype(np.float32)
+    masses = probs @ members.T + np.float32(1e-30)
+    shares = masses[..., 1:].sum(-1, keepdims=True) / masses
+    shares[..., 0] = 1
+    probs *= shares @ members
+    filler = probs[..., BLANK, None] + np.float32(FILLER_WEIGHT) * probs[..., 1:].max(-1, keepdims=True)
+    emissions: NDArray[np.float32] = np.log(np.concatenate([probs, filler], axis=-1) / filler + np.float32(FLOOR))
+    return emissions

@@ -1,0 +1,99 @@
+"""Frame-by-frame search of a stream: token passing over the graph of all keywords, with pruning."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numba import njit
+from numpy.typing import NDArray
+
+from kws.search.graph import BLANK, Graph
+
+Ids = NDArray[np.int32]
+
+LONGEST_GAP = 25  # frames of blank inside a keyword
+LONGEST_MATCH = 1000
+ALLOWANCE_PER_UNIT = 1.5  # how much worse than the filler a match may be, in log-likelihood
+ALLOWANCE = 2.0
+HEAD_START = 5.0  # a partial match is allowed this much more, since its worst unit may come first
+
+
+class Match(NamedTuple):
+    """A reading that was said, perhaps, from frame `start` up to frame `end`."""
+
+    reading: int
+    start: int
+    end: int
+    score: float
+
+
+class TokenSearch:
+    """Finds each frame at which a reading ends with a passable score. Work follows the live tokens, not the graph."""
+
+    def __init__(self, graph: Graph, frame: int = 0) -> None:
+        self.frame, self._graph = frame, graph
+        states = int(graph.arcs[:, 1].max()) + 1
+        self._first_arcs = np.searchsorted(graph.arcs[:, 0], np.arange(states + 1)).astype(np.int32)
+        self._slots = np.full(states, -1, np.int32)
+        self._tokens = np.zeros((0, 5))
+
+    @property
+    def earliest_start(self) -> int:
+        """The first frame that a match under way depends on."""
+        return int(self._tokens[:, 2].min(initial=self.frame))
+
+    def advance(self, emissions: NDArray[np.float32]) -> list[Match]:
+        """Consume (frames, units + 1) log-likelihood ratios against the filler."""
+        self._tokens, found = _advance(*self._graph, self._first_arcs, self._slots, self._tokens, emissions, self.frame)
+        self.frame += len(emissions)
+        return [Match._make(match) for match in found]
+
+
+@njit(cache=True, nogil=True)
+def _advance(
+    arcs: Ids,
+    readings: Ids,
+    positions: Ids,
+    first_arcs: Ids,
+    slots: Ids,
+    tokens: NDArray[np.float64],
+    emissions: NDArray[np.float32],
+    first_frame: int,
+) -> tuple[NDArray[np.float64], list[tuple[int, int, int, float]]]:
+    """A token is a row of state, score, start frame, frame of its last unit, and units matched."""
+    found = []
+    for offset, scores in enumerate(emissions):
+        frame, count = first_frame + offset, 0
+        room = first_arcs[1]
+        for token in tokens:
+            room += first_arcs[int(token[0]) + 1] - first_arcs[int(token[0])]
+        moved = np.empty((room, 5))
+        for index in range(-1, len(tokens)):
+            state, score, start, spoke, matched = 0, 0.0, float(frame), float(frame), 0.0  # a match may begin here
+            if index >= 0:
+                state, score, start = int(tokens[index, 0]), tokens[index, 1], tokens[index, 2]
+                spoke, matched = tokens[index, 3], tokens[index, 4]
+            if frame - spoke > LONGEST_GAP or frame - start >= LONGEST_MATCH:
+                continue
+            for arc in range(first_arcs[state], first_arcs[state + 1]):
+                destination, label, is_unit = arcs[arc, 1], arcs[arc, 2], positions[arc] >= 0
+                if not is_unit and label != BLANK:
+                    continue  # the filler scores 0, so nothing outside the keyword needs a token
+                total, units = score + scores[label], positions[arc] + 1.0 if is_unit else matched
+                if total < -(ALLOWANCE + HEAD_START + ALLOWANCE_PER_UNIT * units):
+                    continue
+                if slots[destination] < 0:
+                    slots[destination] = count
+                    count += 1
+                elif moved[slots[destination], 1] >= total:
+                    continue
+                row = slots[destination]
+                moved[row, 0], moved[row, 1], moved[row, 2] = destination, total, start
+                moved[row, 3], moved[row, 4] = frame if is_unit else spoke, units
+        tokens = moved[:count]
+        for token in tokens:
+            state = int(token[0])
+            slots[state] = -1
+            reading = readings[first_arcs[state + 1] - 1]  # an arc that leaves the keyword is its state's last
+            if reading >= 0 and token[1] >= -(ALLOWANCE + ALLOWANCE_PER_UNIT * token[4]):
+                found.append((reading, int(token[2]), frame + 1, token[1]))
+    return tokens, found

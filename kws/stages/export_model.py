@@ -1,0 +1,33 @@
+"""Stage 8: put together a self-describing model directory, enough both to run and to fine-tune."""
+
+import json
+import logging
+import shutil
+from dataclasses import asdict
+
+from kws.io.model_dir import write_description
+from kws.model.network import load_network, save_weights
+from kws.runtime.spotter import Spotter
+from kws.stages.arguments import parse_stage_arguments, run_stage
+from kws.text.units import load_units
+
+logger = logging.getLogger("kws.stages")
+
+
+def main() -> None:
+    args = parse_stage_arguments(__doc__, "network", "verifier")
+    for path in (*args.network.glob("*.onnx"), *args.verifier.glob("verifier.*")):
+        shutil.copyfile(path, args.out / path.name)
+    load_units(args.network).save(args.out)
+    network = load_network(args.network / "network.safetensors")
+    halved = {name: tensor.half() for name, tensor in network.state_dict().items()}
+    save_weights(network, halved, args.out / "network.safetensors")
+    calibration = json.loads((args.verifier / "calibration.json").read_text(encoding="utf-8"))
+    write_description(args.out, calibration | {"network": asdict(network.settings)})
+
+    megabytes = sum(path.stat().st_size for path in args.out.iterdir()) / 1e6
+    logger.info("the model is %.1f MB, with a default threshold of %s", megabytes, Spotter(args.out).threshold)
+
+
+if __name__ == "__main__":
+    run_stage(main)

@@ -1,0 +1,110 @@
+"""Stage 5: align words with the network, and make trials and long recordings for training, tuning and testing.
+
+Data sets are pooled by the first part of their names, so `en_read_dev` and `en_accented_dev` both feed the `en_*` sets.
+"""
+
+import logging
+import shutil
+import zlib
+from collections.abc import Sequence
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass, field
+from multiprocessing import get_context
+from pathlib import Path
+
+import numpy as np
+from lhotse import MonoCut
+
+from kws.data.alignment import align_utterances
+from kws.data.augment import Augmenter, AugmentSettings
+from kws.data.manifests import SPLITS, read_cuts
+from kws.data.phrases import Phrase, PhraseIndex, Words
+from kws.data.stream_maker import choose_keywords, write_stream
+from kws.data.transcripts import Utterance
+from kws.data.trial_files import as_in_training, clean, noisy, write_trial_set
+from kws.data.trial_maker import TrialMaker
+from kws.io.files import write_text
+from kws.runtime.acoustic import AcousticModel
+from kws.settings import read_settings
+from kws.stages.arguments import parse_stage_arguments, run_stage, start_logging
+
+logger = logging.getLogger("kws.stages")
+
+
+@dataclass(frozen=True)
+class TrialSettings:
+    """The `[trials]` table. Counts and hours are for each pool of data sets."""
+
+    hours: float = 3.0  # of each split that are aligned and used, at most
+    train_trials: int = 20000  # and 40% as many where the keyword may be anywhere
+    dev_trials: int = 2000  # in each of four sets: whole or anywhere, clean or noisy; likewise for test
+    stream_hours: float = 1.0
+    train_keywords: int = 1500  # sought in a stream
+    dev_keywords: int = 300
+    train_stream_snr: list[float] = field(default_factory=lambda: [0.0, 20.0])
+    dev_stream_snr: list[float] = field(default_factory=lambda: [10.0, 10.0])
+
+
+def pool_of(cut: MonoCut) -> str:
+    return str(cut.data_set).replace("/", "_").partition("_")[0]
+
+
+def first_hours(cuts: Sequence[MonoCut], hours: float) -> int:
+    """How many cuts it takes to reach `hours`."""
+    return int(np.searchsorted(np.cumsum([cut.duration for cut in cuts]), hours * 3600)) + 1
+
+
+def make_pool(pool: str, config: Path, manifests: Path, cuts: Path, network: Path, out: Path) -> None:
+    settings, acoustic = read_settings(config, "trials", TrialSettings), AcousticModel(network)
+    augment, rooms = read_settings(config, "augment", AugmentSettings), read_cuts(cuts, "rooms")
+    donors: dict[Words, list[Phrase]] = {}
+    for split in SPLITS:
+        seed = zlib.crc32(f"{pool} {split}".encode())
+        random, training = np.random.default_rng(seed), split == "train"
+        speech = [cut for cut in read_cuts(manifests, f"speech_{split}") if pool_of(cut) == pool]
+        speech = [speech[index] for index in random.permutation(len(speech))]
+        if not (utterances := align_utterances(speech[: first_hours(speech, settings.hours)], acoustic)):
+            continue
+        write_word_times(utterances, out / "alignments" / f"{pool}_{split}.ctm")
+        augmenter, index = Augmenter(augment, read_cuts(cuts, f"noise_{split}"), rooms), PhraseIndex(utterances)
+        maker = TrialMaker(index, donors, acoustic.units)
+        conditions = {"": as_in_training(augmenter)} if training else {"_clean": clean, "_noisy": noisy(augmenter)}
+        for task, share in (("phrases", 1.0), ("anywhere", 0.4)):
+            count = round(share * settings.train_trials) if training else settings.dev_trials
+            trials = maker.make(count, task == "anywhere", random)
+            for suffix, condition in conditions.items() if trials else ():
+                write_trial_set(trials, condition, task == "anywhere", out / split / f"{pool}_{task}{suffix}", seed)
+            logger.info("%s/%s_%s: %d trials", split, pool, task, len(trials))
+
+        spliced = utterances[: first_hours([utterance.cut for utterance in utterances], settings.stream_hours)]
+        count = settings.train_keywords if training else settings.dev_keywords
+        if keywords := choose_keywords(spliced, count, acoustic.units, random):
+            snr = settings.train_stream_snr if training else settings.dev_stream_snr
+            write_stream(spliced, keywords, augmenter, snr, out / "streams" / split / f"{pool}_stream", random)
+        if training:
+            donors = index.spoken  # there is too little dev speech for two speakers to say the same phrase often
+
+
+def write_word_times(utterances: Sequence[Utterance], path: Path) -> None:
+    lines = (
+        f"{utterance.cut.id} 1 {start:.2f} {end - start:.2f} {word}\n"
+        for utterance in utterances
+        for word, (start, end) in zip(utterance.words, utterance.times or [], strict=True)
+    )
+    write_text(path, "".join(lines))
+
+
+def main() -> None:
+    args = parse_stage_arguments(__doc__, "manifests", "cuts", "network")
+    pools = sorted({pool_of(cut) for split in SPLITS for cut in read_cuts(args.manifests, f"speech_{split}")})
+    with ProcessPoolExecutor(args.nj, get_context("spawn"), start_logging) as executor:
+        paths = args.config, args.manifests, args.cuts, args.network, args.out
+        for job in [executor.submit(make_pool, pool, *paths) for pool in pools]:
+            job.result()
+    if (args.manifests / "trials").is_dir():
+        shutil.copytree(args.manifests / "trials", args.out, dirs_exist_ok=True)
+        logger.info("added the corpus's own trials")
+
+
+if __name__ == "__main__":
+    run_stage(main)

@@ -1,0 +1,103 @@
+"""Stage 7: train the EPS verifier and the embedding similarity, then fit fusion and calibration on dev trials."""
+
+import json
+import logging
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+from multiprocessing import get_context
+from pathlib import Path
+
+import numpy as np
+import torch
+from safetensors.torch import save_file
+
+from kws.errors import InputError
+from kws.eval.metrics import auc
+from kws.io.files import write_text
+from kws.io.tables import write_table
+from kws.model.export import export_verifier
+from kws.model.verifier import Verifier
+from kws.runtime.verdicts import FUSED, fuse
+from kws.settings import read_settings
+from kws.stages.arguments import parse_stage_arguments, run_stage, start_logging
+from kws.text.units import load_units
+from kws.train.calibration import THRESHOLD_RANGE, Floats, fit_fusion, inputs_for, name_weights, threshold_for
+from kws.train.examples import Gathered, gather
+from kws.train.verifier_fit import VerifierSettings, fit_verifier, to_inputs
+
+logger = logging.getLogger("kws.stages")
+
+SCORES = (*FUSED[:-1], "fused")
+
+
+def gather_splits(network: Path, trials: Path, nj: int) -> tuple[dict[str, Gathered], dict[str, Gathered]]:
+    """The train sets and the dev sets, by name."""
+    splits = [sorted([*trials.glob(f"{split}/*/"), *trials.glob(f"streams/{split}/*/")]) for split in ("train", "dev")]
+    if not all(splits):
+        raise InputError(f"{trials} needs both train and dev trials; see the log of stage 5")
+    with ProcessPoolExecutor(nj, get_context("spawn"), start_logging) as pool:
+        jobs = [pool.map(partial(gather, network), folders) for folders in splits]
+        train, dev = (
+            {each.name: found for each, found in zip(folders, job, strict=True)}
+            for folders, job in zip(splits, jobs, strict=True)
+        )
+    return train, dev
+
+
+def compare_scores(name: str, gathered: Gathered, inputs: Floats, posteriors: Floats) -> list[tuple[object, ...]]:
+    """The AUC of each score alone and fused, for each kind of enrolment."""
+    labels = np.array([example.label for example in gathered.examples])
+    enrollments = np.array([example.enrollment for example in gathered.examples])
+    scores, rows = np.column_stack([inputs[:, 0, :-1], posteriors]), []
+    for enrollment in np.unique(enrollments):
+        chosen = enrollments == enrollment
+        if 0 < labels[chosen].mean() < 1:
+            figures = [round(100 * auc(labels[chosen], column), 1) for column in scores[chosen].T]
+            rows.append((name, str(enrollment), int(chosen.sum()), *figures))
+            logger.info("dev %s, %s: AUC %s", name, enrollment, dict(zip(SCORES, figures, strict=True)))
+    return rows
+
+
+def calibrate(verifier: Verifier, dev: dict[str, Gathered], settings: VerifierSettings, out: Path) -> None:
+    dev = {name: gathered for name, gathered in dev.items() if gathered.examples}
+    inputs = {name: inputs_for(verifier, gathered.examples) for name, gathered in dev.items()}
+    weights = fit_fusion(
+        np.concatenate(list(inputs.values())), [each for found in dev.values() for each in found.examples]
+    )
+    rows, thresholds = [], [THRESHOLD_RANGE[0]]
+    for name, gathered in dev.items():
+        posteriors = fuse(inputs[name], weights)
+        if not gathered.keyword_hours:
+            rows += compare_scores(name, gathered, inputs[name], posteriors)
+            continue
+        allowed = settings.false_alarms_per_hour * gathered.keyword_hours
+        thresholds.append(threshold_for(posteriors, gathered.examples, allowed))
+        hits = posteriors[[bool(example.label) for example in gathered.examples]]
+        proposed, found = (100 * count / gathered.occurrences for count in (len(hits), (hits >= thresholds[-1]).sum()))
+        logger.info("dev %s: %.1f%% of keywords proposed, %.1f%% found at %.3f", name, proposed, found, thresholds[-1])
+    write_table(out / "dev_auc.csv", ("set", "enrollment", "trials", *SCORES), rows)
+
+    fits = [fit for gathered in dev.values() for fit in gathered.enrollment_fits if fit > -np.inf]
+    calibration = {
+        "threshold": round(min(max(thresholds), THRESHOLD_RANGE[1]), 3),
+        "least_enrollment_fit": round(float(np.quantile(fits, settings.rejected_enrollments)) if fits else -10.0, 2),
+        "fusion": name_weights(weights),
+    }
+    write_text(out / "calibration.json", json.dumps(calibration, indent=2) + "\n")
+
+
+def main() -> None:
+    args = parse_stage_arguments(__doc__, "network", "trials")
+    settings = read_settings(args.config, "verifier", VerifierSettings)
+    train, dev = gather_splits(args.network, args.trials, args.nj)
+    examples = [example for gathered in train.values() for example in gathered.examples]
+    logger.info("training on %d examples, %d of them positive", len(examples), sum(each.label for each in examples))
+    torch.set_num_threads(args.nj)
+    verifier = fit_verifier(examples, load_units(args.network).symbols, settings)
+    save_file(verifier.state_dict(), args.out / "verifier.safetensors")
+    export_verifier(verifier, to_inputs(examples[:2]), args.out / "verifier.onnx")
+    calibrate(verifier, dev, settings, args.out)
+
+
+if __name__ == "__main__":
+    run_stage(main)

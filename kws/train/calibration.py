@@ -1,0 +1,44 @@
+"""Fit fusion and the default threshold on dev data."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.linear_model import LogisticRegression
+
+from kws.model.verifier import Verifier
+from kws.runtime.verdicts import CONDITIONS, FUSED, fusion_inputs
+from kws.train.examples import Example
+from kws.train.verifier_fit import apply_verifier
+
+Floats = NDArray[np.float64]
+
+THRESHOLD_RANGE = (0.5, 0.99)  # few dev hours can put the estimate anywhere
+
+
+def inputs_for(verifier: Verifier, examples: Sequence[Example]) -> Floats:
+    logits, similarity = apply_verifier(verifier, examples)
+    graph, modes, enrollments = zip(*((each.graph_score, each.mode, each.enrollment) for each in examples), strict=True)
+    return fusion_inputs(logits, graph, similarity, modes, enrollments)
+
+
+def fit_fusion(inputs: Floats, examples: Sequence[Example]) -> Floats:
+    """(CONDITIONS, FUSED) weights by logistic regression, which also calibrates the result."""
+    labels, weights = zip(*((example.label, example.weight) for example in examples), strict=True)
+    regression = LogisticRegression(C=1.0, fit_intercept=False, solver="newton-cholesky")
+    fitted: Floats = regression.fit(inputs.reshape(len(inputs), -1), labels, weights).coef_.reshape(inputs.shape[1:])
+    return fitted
+
+
+def name_weights(weights: Floats) -> dict[str, dict[str, float]]:
+    rows = weights.round(5).tolist()
+    return {condition: dict(zip(FUSED, row, strict=True)) for condition, row in zip(CONDITIONS, rows, strict=True)}
+
+
+def threshold_for(posteriors: Floats, examples: Sequence[Example], false_alarms: float) -> float:
+    """The lowest threshold that lets through no more than `false_alarms` of these proposals."""
+    ranked = sorted(
+        ((score, each.weight) for score, each in zip(posteriors, examples, strict=True) if not each.label), reverse=True
+    )
+    allowed = int(np.searchsorted(np.cumsum([weight for _, weight in ranked]), false_alarms, side="right"))
+    return float(ranked[allowed][0]) + 1e-6 if allowed < len(ranked) else 0.0

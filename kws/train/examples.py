@@ -1,0 +1,130 @@
+"""Labelled evidence for the verifier, gathered by the runtime's own code so that training and use cannot differ."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kws.data.trial_files import ANYWHERE_MARKER
+from kws.errors import InputError
+from kws.eval.streams import StreamSet
+from kws.framing import FRAME_SECONDS
+from kws.io.audio import stream_audio
+from kws.io.clips import ClipStore
+from kws.io.trials import read_labels
+from kws.progress import Progress
+from kws.runtime.acoustic import AcousticModel, Floats
+from kws.runtime.enrollment import Enroller
+from kws.runtime.evidence import Evidence, Examiner
+from kws.runtime.keyword import Keyword
+from kws.runtime.proposals import Proposal, Proposer
+from kws.runtime.trial_reader import Pair, TrialReader, group_trials
+from kws.search.paths import load_search
+
+AUDIO_ONLY_SHARE = 0.3  # of the trials that have a recording, which are also examined without their text
+KEPT_UNLIKELY_SHARE = 0.1
+UNLIKELY_SCORE = -1.0  # per unit; most proposals in a stream are worse, and nearly all of those are false
+PROPOSALS_AT_ONCE = 256
+
+
+class Example(NamedTuple):
+    """The verifier's inputs, the answer, and where the case came from."""
+
+    units: NDArray[np.int32]
+    phones: Floats
+    states: NDArray[np.float16]
+    overall: Floats
+    graph_score: float
+    mode: str
+    enrollment: str
+    label: int
+    kind: str
+    weight: float = 1.0  # how many like it this one stands for
+
+    @classmethod
+    def of(cls, evidence: Evidence, label: int, kind: str, weight: float = 1.0) -> "Example":
+        units, phones, states, *rest = evidence[:7]
+        return cls(units, phones, states.astype(np.float16), *rest, label, kind, weight)  # type: ignore[arg-type]
+
+
+class Gathered(NamedTuple):
+    """What one set gave."""
+
+    examples: list[Example]
+    enrollment_fits: list[float]  # `Keyword.fit` of its enrolment recordings, which all say their text
+    keyword_hours: float = 0.0
+    occurrences: int = 0
+
+
+def gather(network: Path, folder: Path) -> Gathered:
+    """Examine a trial set or a stream set."""
+    examiner = Examiner(AcousticModel(network), load_search("native"))
+    enroller = Enroller(examiner.acoustic, least_fit=-math.inf)
+    return (_from_stream if (folder / "audio.wav").exists() else _from_trials)(examiner, enroller, folder)
+
+
+def _from_trials(examiner: Examiner, enroller: Enroller, folder: Path) -> Gathered:
+    labels, random = read_labels(folder / "label.csv"), np.random.default_rng(0)
+    mode = "anywhere" if (folder / ANYWHERE_MARKER).exists() else "whole"
+    gathered, progress = Gathered([], []), Progress(f"{folder.parent.name}/{folder.name}", len(labels))
+    with ClipStore(folder / "wav.zip") as clips:
+        for group in group_trials(labels):
+            trials = [labels[index] for index in group]
+            pairs = zip(trials, TrialReader(enroller, clips).read(trials), strict=True)
+            cases = [(trial, *pair) for trial, pair in pairs if isinstance(pair, Pair)]
+            recorded = [keyword for keyword in dict.fromkeys(case[1] for case in cases) if keyword.examples]
+            gathered.enrollment_fits.extend(keyword.fit(keyword.examples[0]) for keyword in recorded)
+            unspelt = dict(_without_text(enroller, [each for each in recorded if random.random() < AUDIO_ONLY_SHARE]))
+            cases += [(trial, unspelt[keyword], query) for trial, keyword, query in cases if keyword in unspelt]
+            found = examiner.examine([case[1] for case in cases], [case[2] for case in cases], mode)
+            for (trial, _, _), evidence in zip(cases, found, strict=True):
+                if evidence:
+                    gathered.examples.append(Example.of(evidence, trial.label, trial.kind))
+            progress.advance(len(group))
+    return gathered
+
+
+def _without_text(enroller: Enroller, keywords: list[Keyword]) -> Iterator[tuple[Keyword, Keyword]]:
+    for keyword in keywords:
+        try:
+            yield keyword, enroller(keyword.text, [], (), keyword.examples)
+        except InputError:  # no speech was heard in the recording
+            continue
+
+
+def _from_stream(examiner: Examiner, enroller: Enroller, folder: Path) -> Gathered:
+    """Label what the spotter's first stage proposes, as those are the only spans that the verifier will see."""
+    truth, random = StreamSet.read(folder), np.random.default_rng(0)
+    proposer = Proposer(
+        examiner.acoustic, [enroller(text, examiner.acoustic.units.spell(text), (), ()) for text in truth.keywords]
+    )
+    places = defaultdict(list)
+    for occurrence in truth.occurrences:
+        places[occurrence.keyword].append(occurrence)
+
+    hits: dict[object, Proposal] = {}  # only the best for each occurrence; the others are neither right nor false
+    false: list[tuple[Proposal, float]] = []
+    for block in stream_audio(folder / "audio.wav"):
+        for proposal in (each for chunk in proposer.feed(block) for each in chunk):
+            keyword, match, _ = proposal
+            start, end = match.start * FRAME_SECONDS, match.end * FRAME_SECONDS
+            if said := next((each for each in places[keyword.text] if each.start < end and start < each.end), None):
+                hits[said] = max(hits.get(said, proposal), proposal, key=lambda each: each.match.score)
+            elif match.score > UNLIKELY_SCORE * len(keyword.spellings[0].units):
+                false.append((proposal, 1.0))
+            elif random.random() < KEPT_UNLIKELY_SHARE:
+                false.append((proposal, 1 / KEPT_UNLIKELY_SHARE))
+
+    cases = [(proposal, 1, 1.0) for proposal in hits.values()] + [(proposal, 0, weight) for proposal, weight in false]
+    examples = []
+    for first in range(0, len(cases), PROPOSALS_AT_ONCE):
+        group = cases[first : first + PROPOSALS_AT_ONCE]
+        found = examiner.examine([case[0].keyword for case in group], [case[0].span for case in group], "stream")
+        for (_, label, weight), evidence in zip(group, found, strict=True):
+            if evidence:
+                examples.append(Example.of(evidence, label, "positive" if label else "false_alarm", weight))
+    return Gathered(examples, [], len(truth.keywords) * truth.hours, len(truth.occurrences))
