@@ -30,6 +30,8 @@ def quantise(model: onnx.ModelProto, example: Mapping[str, NDArray[np.generic]])
         if node.op_type == "MatMul" and node.input[1] in constants
         if min(constants[node.input[1]].shape) >= SMALLEST_SIDE
     }
+    if not products:
+        return model
     activations = _observe(model, example, sorted({source for source, _ in products.values()}))
 
     nodes = []
@@ -61,7 +63,7 @@ def _observe(model: onnx.ModelProto, example: Mapping[str, NDArray[np.generic]],
 
 
 def _quantise_layer(inputs: Floats, weights: Floats, bias: Floats) -> dict[str, NDArray[np.generic]]:
-    """Round the weights, and take the input range that costs least, as a few huge activations would waste most of it."""
+    """Round the weights, and take the input range that costs least: a few huge activations would waste it."""
     scales = np.abs(weights).max(axis=0).clip(min=1e-12) / WEIGHT_LIMIT
     rounded = np.round(weights / scales)
     low, high = min(inputs.min(), 0.0), max(inputs.max(), 1e-6)

@@ -1,4 +1,4 @@
-"""Decide which verified detections are reported, and when: one for each utterance, and the longer of nested keywords."""
+"""Decide which detections are reported, and when: one for each utterance, and the longer of nested keywords."""
 
 from collections import defaultdict
 from collections.abc import Sequence

@@ -47,13 +47,12 @@ class Verdict(NamedTuple):
 
 
 def fusion_inputs(
-    verifier: ArrayLike, graph: ArrayLike, similarity: ArrayLike, modes: ArrayLike, enrollments: ArrayLike
+    verifier: ArrayLike, graph: ArrayLike, similarity: ArrayLike, modes: Sequence[str], enrollments: Sequence[str]
 ) -> NDArray[np.float64]:
     """(trials, CONDITIONS, FUSED). Weights add up over conditions, so a pairing that dev data lack is still served."""
     bounded = np.maximum(graph, WORST_GRAPH_SCORE)
     scores = np.column_stack([verifier, bounded, similarity, np.ones_like(bounded)])
-    conditions = np.array(CONDITIONS)
-    holds = (conditions == "all") | (conditions == np.c_[modes]) | (conditions == np.c_[enrollments])
+    holds = np.array([[name in ("all", *pair) for name in CONDITIONS] for pair in zip(modes, enrollments, strict=True)])
     inputs: NDArray[np.float64] = holds[:, :, None] * scores[:, None]
     return inputs
 

@@ -1,0 +1,100 @@
+import numpy as np
+import pytest
+import torch
+from safetensors.torch import load_file, save_file
+
+from kws.data.augment import Augmented
+from kws.errors import InputError
+from kws.framing import EDGE_SAMPLES, FRAME_SAMPLES, SILENT_LEVEL
+from kws.model.export import export_network
+from kws.model.network import Network, load_network, save_weights
+from kws.model.settings import NetworkSettings
+from kws.runtime.acoustic import AcousticModel, Heard, StreamState
+from kws.text.units import PhoneUnits
+from kws.train.batches import collate
+
+SMALL = NetworkSettings("", front_width=128, front_layers=1, width=128, feed_forward=128, shared_layers=1)
+
+
+def batch_of(*clips):
+    return collate([Augmented(clip, clip) for clip in clips], [[(1,)]] * len(clips), [[1, 2, 3]] * len(clips))
+
+
+@torch.no_grad()
+def encode(network, clip, chunked):
+    batch = batch_of(clip)
+    return network.encoder(network.log_mel(batch.samples), batch.frames, chunked)[0][0].numpy()
+
+
+@pytest.fixture(scope="module")
+def network():
+    torch.manual_seed(0)
+    return Network(SMALL, PhoneUnits().symbols).eval()
+
+
+@pytest.fixture(scope="module")
+def exported(network, say, tmp_path_factory):
+    directory, batch = tmp_path_factory.mktemp("network"), batch_of(say("english_chat"), say("mandarin_chat"))
+    export_network(network, batch._asdict() | {"lengths": batch.frames}, directory)
+    for folder in (directory, directory / "float"):
+        PhoneUnits().save(folder)
+    return directory
+
+
+def test_a_cached_stream_gives_the_states_that_chunked_training_saw(network, exported, say):
+    acoustic, step = AcousticModel(exported / "float"), SMALL.chunk_frames * FRAME_SAMPLES
+    clip = np.concatenate([say("english_chat"), 0.1 * say("mandarin_chat")])[: 14 * step]
+    padded, chunks = np.pad(clip, EDGE_SAMPLES), []
+    state = StreamState(acoustic._empty_caches(1), (SILENT_LEVEL,))
+    for start in range(0, len(clip), step):
+        heard, state = acoustic.hear_chunk(padded[start : start + step + 2 * EDGE_SAMPLES], start, state)
+        chunks.append(heard)
+    np.testing.assert_allclose(Heard.join(chunks).states, encode(network, clip, chunked=True), atol=2e-3)
+
+
+def test_a_stream_does_not_hear_past_its_chunk(network, say):
+    clip, frames = say("english_chat"), 2 * SMALL.chunk_frames
+    changed = clip.copy()
+    changed[frames * FRAME_SAMPLES + EDGE_SAMPLES :] *= -3
+    difference = np.abs(encode(network, clip, chunked=True) - encode(network, changed, chunked=True))
+    assert difference[:frames].max() < 1e-4 < 1e-2 < difference[frames:].max()
+
+
+def test_int8_stays_close_to_float_whatever_shares_the_batch(exported, say):
+    int8, floats, clip = AcousticModel(exported), AcousticModel(exported / "float"), say("hey_jarvis")
+    (alone,), (reference,) = int8.hear_clips([clip]), floats.hear_clips([clip])
+    in_company = int8.hear_clips([say("english_chat"), clip, say("state")])[1]
+    assert 0 < np.abs(alone.states - reference.states).mean() < 0.05
+    assert np.abs(alone.states - in_company.states).mean() < 0.005
+
+
+def test_the_prompt_and_its_scene_tags_reach_the_prompted_output(exported, say):
+    acoustic = AcousticModel(exported / "float")
+    span = acoustic.hear_clips([say("hey_jarvis")])
+    first, again, other, tagged = (
+        acoustic.hear_prompted(span, [np.int32(prompt)], scenes)[0].emissions
+        for prompt, scenes in (([1, 2], ()), ([1, 2], ()), ([5, 6], ()), ([1, 2], ["noisy"]))
+    )
+    np.testing.assert_array_equal(first, again)
+    assert min(np.abs(first - other).max(), np.abs(first - tagged).max()) > 1e-3
+
+
+def test_saved_weights_rebuild_the_network(network, say, tmp_path):
+    save_weights(network, network.state_dict(), tmp_path / "network.safetensors")
+    loaded = load_network(tmp_path / "network.safetensors")
+    np.testing.assert_array_equal(encode(loaded, say("state"), False), encode(network, say("state"), False))
+
+
+def test_weights_of_a_later_format_are_refused(tmp_path):
+    save_file({}, tmp_path / "later.safetensors", {"network": '{"format": 2}'})
+    with pytest.raises(InputError, match=r"later\.safetensors has format 2"):
+        load_network(tmp_path / "later.safetensors")
+
+
+def test_the_shipped_weights_can_be_fine_tuned_and_at_most_7m_of_them_run(model_dir):
+    shipped = load_network(model_dir / "network.safetensors")
+    running = sum(each.numel() for name, each in shipped.named_parameters() if not name.startswith("spelling"))
+    verifier = sum(tensor.numel() for tensor in load_file(model_dir / "verifier.safetensors").values())
+    assert shipped.symbols == PhoneUnits().symbols
+    assert running + verifier <= 7_000_000
+    assert sum(path.stat().st_size for path in model_dir.iterdir()) <= 25_000_000

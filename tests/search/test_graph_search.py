@@ -1,0 +1,80 @@
+import brute_force
+import numpy as np
+import pytest
+from brute_force import FILLER, UNITS, emissions, keywords, outsides, readings
+from hypothesis import assume, given, settings
+
+from kws.search.emissions import UnitClasses, to_emissions
+from kws.search.graph import build_graph
+from kws.search.native import best_paths
+from kws.search.rivals import RATIOS, compare_rivals
+from kws.search.tokens import LONGEST_GAP, TokenSearch
+
+seeded = settings(derandomize=True, deadline=None, max_examples=150)
+ONE_LANGUAGE = UnitClasses.of(["<blk>", "A", "B", "C"], phones=True)
+
+
+def spikes(*labels):
+    """Emissions that are sure of one label in each frame."""
+    scores = np.full((len(labels), UNITS + 1), -12, np.float32)
+    scores[range(len(labels)), labels] = np.where(labels, 0.5, -0.01)
+    scores[:, FILLER] = 0
+    return scores
+
+
+@seeded
+@given(keywords, outsides, emissions())
+def test_best_path_is_the_best_of_all_labellings(keyword, outside, scores):
+    (path,) = best_paths([build_graph(keyword, outside)], [scores])
+    expected = [brute_force.best_score(reading, outside, scores) for reading in keyword]
+    assert path.score == pytest.approx(max(expected), abs=1e-4)
+    assert expected[path.reading] == pytest.approx(max(expected), abs=1e-4)
+
+
+def test_alignment_gives_each_units_frames():
+    (path,) = best_paths([build_graph([(1, 3), (1, 2, 3)], FILLER)], [spikes(3, 0, 1, 1, 0, 2, 3, 3, 0, 2)])
+    assert path.reading == 1
+    assert [frames.tolist() for frames in path.unit_frames()] == [[2, 5, 6], [4, 6, 8]]
+
+
+@seeded
+@given(readings, outsides, emissions())
+def test_rivals_match_the_likelihoods_of_the_edited_readings(reading, outside, scores):
+    assume(len(reading) <= len(scores))
+
+    def ratio(edited):
+        return brute_force.total_likelihood(edited, outside, scores) / own
+
+    own = brute_force.total_likelihood(reading, outside, scores)
+    rivals = compare_rivals(scores, np.array(reading, np.int32), outside, ONE_LANGUAGE)
+    assert rivals.log_likelihood == pytest.approx(np.log(own), abs=1e-3)
+    for at, unit in enumerate(reading):
+        before, after = reading[:at], reading[at + 1 :]
+        edits = np.array([ratio(before + after), *(ratio((*before, other, *after)) for other in range(1, UNITS))])
+        assert rivals.posteriors[at] == pytest.approx(edits / edits.sum(), abs=1e-4)
+        added = sum(ratio((*before, unit, other, *after)) for other in set(range(1, UNITS)) - {unit, *after[:1]})
+        assert rivals.ratios[at, RATIOS.index("added after")] == pytest.approx(np.log(added + 1e-9), abs=1e-3)
+
+
+def test_a_units_score_ignores_which_language_the_network_guessed():
+    classes = UnitClasses.of(["<blk>", "AA", "B", "a1", "b"], phones=True)
+    english, mandarin = np.log(np.float32([[0.2, 0.54, 0.18, 0.04, 0.04], [0.2, 0.06, 0.02, 0.36, 0.36]]))
+    assert to_emissions(english, classes) == pytest.approx(to_emissions(mandarin, classes), abs=1e-5)
+
+
+@seeded
+@given(readings, emissions())
+def test_token_search_finds_the_best_path_when_it_is_worth_proposing(reading, scores):
+    scores = np.column_stack([scores[:, :UNITS] / 4, np.zeros(len(scores), np.float32)])
+    graph = build_graph([reading], FILLER)
+    (path,) = best_paths([graph], [scores])
+    assume(path.score > -2)
+    search = TokenSearch(graph)
+    matches = [match for frame in scores for match in search.advance(frame[None])]
+    assert max(match.score for match in matches) == pytest.approx(path.score, abs=1e-4)
+
+
+@pytest.mark.parametrize(("gap", "found"), [(LONGEST_GAP - 1, True), (LONGEST_GAP + 1, False)])
+def test_token_search_gives_up_on_a_long_pause(gap, found):
+    matches = TokenSearch(build_graph([(1, 2)], FILLER)).advance(spikes(0, 1, *[0] * gap, 2, 0))
+    assert [(match.start, match.end) for match in matches] == ([(1, gap + 3)] if found else [])
