@@ -1,4 +1,4 @@
-"""Fixtures for tests that listen. The clips in `speech/` are synthetic; KWS_MODEL names a model other than the shipped."""
+"""Fixtures for tests that listen. The clips in `speech/` are synthetic. KWS_MODEL replaces the shipped model."""
 
 import os
 import subprocess

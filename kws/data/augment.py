@@ -13,6 +13,7 @@ from lhotse.augmentation import Speed
 from numpy.typing import NDArray
 from scipy.signal import fftconvolve
 
+from kws.data.draws import between, pick
 from kws.io.audio import SAMPLE_RATE
 
 Samples = NDArray[np.float32]
@@ -71,7 +72,7 @@ def change_speed(samples: Samples, factor: float) -> Samples:
 def _room_response(path: str) -> Samples:
     response: Samples = soundfile.read(path, dtype="float32")[0]
     direct = int(np.abs(response).argmax())  # start at the direct sound, so that word times still hold
-    return response[direct : direct + round(ROOM_SECONDS * SAMPLE_RATE)] / response[direct]
+    return response[direct : direct + round(ROOM_SECONDS * SAMPLE_RATE)] / float(response[direct])
 
 
 def reverberate(samples: Samples, room: MonoCut) -> Samples:
@@ -95,7 +96,7 @@ class Augmenter:
     def add_noise(self, speech: Samples, snr: float, random: np.random.Generator) -> Samples:
         """Mix at `snr` dB over the active speech, without clipping."""
         bank = self._banks[random.choice(len(self._banks), p=self._bank_shares)]
-        source, seconds = bank[random.integers(len(bank))], len(speech) / SAMPLE_RATE
+        source, seconds = pick(bank, random), len(speech) / SAMPLE_RATE
         start = random.uniform(0, max(0.0, source.duration - seconds))
         noise = np.resize(read_span(source, start, start + seconds), len(speech))
         mixer = AudioMixer(speech[None], SAMPLE_RATE, reference_energy=active_power(speech))
@@ -108,13 +109,13 @@ class Augmenter:
         settings, scenes = self.settings, {"fast"} if speed >= FAST_SPEED else set()
         samples = dry = change_speed(speech, speed)
         if self.rooms and random.random() < settings.room_share:
-            samples = reverberate(samples, self.rooms[random.integers(len(self.rooms))])
+            samples = reverberate(samples, pick(self.rooms, random))
             scenes.add("far")
         draw = random.random()
         if draw < settings.harsh_share:
-            samples = self.add_noise(samples, random.uniform(*settings.harsh_snr) + relief_db, random)
+            samples = self.add_noise(samples, between(settings.harsh_snr, random) + relief_db, random)
             scenes.add("noisy")
         elif draw < settings.harsh_share + settings.mild_share:
-            samples = self.add_noise(samples, random.uniform(*settings.mild_snr) + relief_db, random)
-        gain = 10 ** (random.uniform(*settings.gain_db) / 20) / max(float(np.abs(samples).max()), 1e-6)
+            samples = self.add_noise(samples, between(settings.mild_snr, random) + relief_db, random)
+        gain = 10 ** (between(settings.gain_db, random) / 20) / max(float(np.abs(samples).max()), 1e-6)
         return Augmented(samples * np.float32(gain), dry, frozenset(scenes))

@@ -5,6 +5,8 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
+from kws.data.draws import pick
+
 Word = tuple[int, ...]
 
 
@@ -35,7 +37,7 @@ class NearMisses:
         index = int(random.integers(len(words)))
         word = words[index]
         if neighbours := self.neighbours(word):
-            swapped = neighbours[random.integers(len(neighbours))]
+            swapped = pick(neighbours, random)
         else:
             changed, donor = random.integers(len(word), size=2)
             swapped = (*word[:changed], word[donor], word[changed - 1], *word[changed + 1 :])

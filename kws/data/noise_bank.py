@@ -6,6 +6,7 @@ import numpy as np
 from lhotse import MonoCut
 
 from kws.data.augment import Samples, active_power, change_speed, read_span, reverberate
+from kws.data.draws import pick
 from kws.io.audio import SAMPLE_RATE
 
 MADE_SAMPLES = 30 * SAMPLE_RATE
@@ -28,11 +29,11 @@ def babble(speech: list[MonoCut], rooms: list[MonoCut], random: np.random.Genera
     for _ in range(random.integers(*TALKERS)):
         turns: list[Samples] = []
         while sum(map(len, turns)) < MADE_SAMPLES:
-            turn = read_span(speech[random.integers(len(speech))])
+            turn = read_span(pick(speech, random))
             turns.append(turn / np.sqrt(active_power(turn) + 1e-12))
         crowd += np.roll(np.concatenate(turns)[:MADE_SAMPLES], random.integers(MADE_SAMPLES)) * random.uniform(0.5, 1)
     if rooms and random.random() < 0.5:
-        crowd = reverberate(crowd, rooms[random.integers(len(rooms))])
+        crowd = reverberate(crowd, pick(rooms, random))
     return colour(crowd, 3, 0, random)
 
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from kws.data.draws import pick
 from kws.data.near_misses import NearMisses, Word
 from kws.data.transcripts import Utterance
 from kws.text.normalize import is_han
@@ -88,7 +89,7 @@ class PhraseIndex:
 
         alike, units = self._by_word_count[len(words)], flat(words)
         found = {
-            "easy": [alike[random.integers(len(alike))]],
+            "easy": [pick(alike, random)],
             "hard": [self._by_units[other] for other in self._near.neighbours(units)],
             "shared_prefix": related("before last", words[:-1]),
             "shared_suffix": related("after first", words[1:]),

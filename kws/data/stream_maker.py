@@ -8,6 +8,7 @@ import numpy as np
 import soundfile
 
 from kws.data.augment import Augmenter, read_span
+from kws.data.draws import between
 from kws.data.near_misses import Word
 from kws.data.phrases import Phrase, find_phrases, flat, join_words
 from kws.data.transcripts import Utterance
@@ -78,7 +79,7 @@ def write_stream(
         for utterance in utterances:
             offsets[utterance.cut.id] = (audio.frames + GAP_SAMPLES) / SAMPLE_RATE
             audio.write(
-                augmenter.add_noise(np.pad(read_span(utterance.cut), GAP_SAMPLES), random.uniform(*snr), random)
+                augmenter.add_noise(np.pad(read_span(utterance.cut), GAP_SAMPLES), between(snr, random), random)
             )
     rows = []
     for text, places in keywords.items():

@@ -9,6 +9,7 @@ import numpy as np
 
 from kws.data.augment import Augmenter, Samples
 from kws.data.crops import crop_words
+from kws.data.draws import between
 from kws.data.phrases import Phrase, join_words
 from kws.data.trial_maker import MadeTrial
 from kws.io.audio import write_wav
@@ -27,7 +28,7 @@ def clean(samples: Samples, _: np.random.Generator) -> tuple[Samples, None]:
 
 def noisy(augmenter: Augmenter) -> Condition:
     def add_noise(samples: Samples, random: np.random.Generator) -> tuple[Samples, float]:
-        snr = round(random.uniform(*augmenter.settings.harsh_snr), 1)
+        snr = round(between(augmenter.settings.harsh_snr, random), 1)
         return augmenter.add_noise(samples, snr, random), snr
 
     return add_noise

@@ -6,18 +6,17 @@ for a keyword with no enrolment recording.
 """
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from itertools import islice
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
+from kws.data.draws import pick
 from kws.data.near_misses import NearMisses
 from kws.data.phrases import Phrase, PhraseIndex, Words, flat, join_words
 from kws.errors import InputError
 from kws.text.units import Units
-
-Item = TypeVar("Item")
 
 FEWEST_UNITS = 3
 NEGATIVES = 3  # at most, for each positive
@@ -59,8 +58,8 @@ class TrialMaker:
             enrolled = bool(self._enrolled) and random.random() < ENROLLED_SHARE
             groups = self._enrolled if enrolled else self._any
             shares = np.sqrt([len(group) / size**2 for size, group in groups.items()])
-            words = _pick(groups[random.choice(list(groups), p=shares / shares.sum())], random)
-            trials += self._for_keyword(_pick(self._index.spoken[words], random), enrolled, anywhere, random)
+            words = pick(groups[random.choice(list(groups), p=shares / shares.sum())], random)
+            trials += self._for_keyword(pick(self._index.spoken[words], random), enrolled, anywhere, random)
         return trials
 
     def _other_speakers(self, words: Words, phrase: Phrase) -> list[Phrase]:
@@ -71,7 +70,7 @@ class TrialMaker:
         self, said: Phrase, enrolled: bool, anywhere: bool, random: np.random.Generator
     ) -> list[MadeTrial]:
         keyword, others = join_words(said.texts), self._other_speakers(said.words, said) if enrolled else []
-        enrollment = _pick(others, random) if others else None
+        enrollment = pick(others, random) if others else None
         query = _with_context(said, random) if anywhere else said
         if not self._says(keyword, query, anywhere):
             return []  # out of its sentence, this text would be read in another way
@@ -81,7 +80,7 @@ class TrialMaker:
             negatives = {kind: MadeTrial(text, None, query, kind) for kind, text in self._edits(said, random)}
         for kind, candidates in self._index.negatives(said.words, anywhere, random).items():
             if candidates:
-                other = _pick(self._index.spoken[_pick(candidates, random)], random)
+                other = pick(self._index.spoken[pick(candidates, random)], random)
                 if enrollment is None or other.utterance.speaker != enrollment.utterance.speaker:
                     other = _with_context(other, random) if anywhere else other
                     negatives[kind] = MadeTrial(keyword, enrollment, other, kind)
@@ -104,7 +103,7 @@ class TrialMaker:
             swaps.append(("shared_ends", int(random.integers(1, last)), self._vocabulary))
         for kind, index, candidates in swaps:
             if candidates:
-                word = self._spelling[_pick(candidates, random)]
+                word = self._spelling[pick(candidates, random)]
                 yield kind, join_words([*said.texts[:index], word, *said.texts[index + 1 :]])
 
     def _says(self, keyword: str, query: Phrase, anywhere: bool) -> bool | None:
@@ -122,7 +121,3 @@ def _with_context(phrase: Phrase, random: np.random.Generator) -> Phrase:
     before, after = random.integers(CONTEXT_WORDS + 1, size=2).tolist()
     last = min(phrase.last + after, len(phrase.utterance.words) - 1)
     return Phrase(phrase.utterance, max(phrase.first - before, 0), last)
-
-
-def _pick(items: Sequence[Item], random: np.random.Generator) -> Item:
-    return items[random.integers(len(items))]

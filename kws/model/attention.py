@@ -43,8 +43,8 @@ class Attention(nn.Module):
         self.output = nn.Linear(width, width)
 
     def attend(self, normed: Tensor, key_value: Tensor, bias: Tensor) -> Tensor:
-        query = self.query(normed).unflatten(2, (self.heads, self.head_width)).transpose(1, 2)
-        key, value = key_value.unflatten(2, (2 * self.heads, self.head_width)).transpose(1, 2).chunk(2, dim=1)
+        query = torch.unflatten(self.query(normed), 2, (self.heads, self.head_width)).transpose(1, 2)
+        key, value = torch.unflatten(key_value, 2, (2 * self.heads, self.head_width)).transpose(1, 2).chunk(2, dim=1)
         weights = ((query * self.head_width**-0.5) @ key.transpose(2, 3) + bias).softmax(-1)
         attended: Tensor = self.output((weights @ value).transpose(1, 2).flatten(2))
         return attended

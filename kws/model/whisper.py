@@ -72,4 +72,4 @@ class Whisper(nn.Module):
         for layer in self.encoder.front:
             outputs.append(layer(outputs[-1], visible)[0])
         below, top = (nn.functional.layer_norm(output, x.shape[2:]) for output in outputs[-2:])
-        return (below + top).float().unflatten(1, (-1, 2)).mean(2)
+        return torch.unflatten((below + top).float(), 1, (-1, 2)).mean(2)

@@ -66,7 +66,8 @@ class AcousticModel:
     def hear_clips(self, clips: Sequence[Floats]) -> list[Heard]:
         """Encode each clip with all of itself as context."""
         trimmed = [_trim_silence(clip) for clip in clips]
-        frames, heard = [-(-len(samples) // FRAME_SAMPLES) for samples, _ in trimmed], {}
+        frames = [-(-len(samples) // FRAME_SAMPLES) for samples, _ in trimmed]
+        heard: dict[int, Heard] = {}
         for batch in batches_by_length(frames):
             samples = np.zeros((len(batch), frames[batch[-1]] * FRAME_SAMPLES + 2 * EDGE_SAMPLES), np.float32)
             for row, index in zip(samples, batch, strict=True):
@@ -96,7 +97,8 @@ class AcousticModel:
         self, spans: Sequence[Heard], prompts: Sequence[NDArray[np.int32]], scenes: Collection[str] = ()
     ) -> list[Heard]:
         """Pass each span through the prompted layers, with the units of its keyword as the prompt."""
-        tags, heard = np.array([[scene in scenes for scene in SCENES]], np.float32), {}
+        tags = np.array([[scene in scenes for scene in SCENES]], np.float32)
+        heard: dict[int, Heard] = {}
         for batch in batches_by_length([len(span.states) for span in spans]):
             shared, lengths = pad([spans[index].states for index in batch])
             ids, counts = pad([np.concatenate([[0], prompts[index]], dtype=np.int64) for index in batch])

@@ -23,7 +23,7 @@ def to_samples(samples: ArrayLike, name: str) -> Floats:
     if array.ndim != 1 or array.dtype.kind not in "if" or (array.dtype.kind == "i" and array.itemsize > 4):
         raise InputError(f"{name}: expected mono samples as floats, int16 or int32, not {array.dtype}{array.shape}")
     if array.dtype.kind == "i":
-        return (array / -float(np.iinfo(array.dtype).min)).astype(np.float32)
+        return np.asarray(array / -float(np.iinfo(array.dtype).min), np.float32)
     if not np.isfinite(array).all():
         raise InputError(f"{name}: some samples are NaN or infinite")
     return array.astype(np.float32, copy=False)

@@ -19,7 +19,7 @@ Ids = NDArray[np.int32]
 
 TINY = 1e-290  # a smaller likelihood is too near underflow to divide by
 RATIO_FLOOR = 1e-9
-RATIOS = ("posterior", "best rival", "other tones", "dropped", "added before", "added after", "entropy", "emission")
+RATIOS = ("posterior", "best rival", "other tones", "dropped", "added before", "added after", "spread", "emission")
 
 
 class Rivals(NamedTuple):
@@ -39,7 +39,8 @@ class Rivals(NamedTuple):
 
 def compare_rivals(emissions: NDArray[np.float32], reading: Ids, outside: int, classes: UnitClasses) -> Rivals:
     total, ratios, posteriors, occupancy = _compare(np.exp(emissions), reading, outside, *classes)
-    return Rivals(total, ratios, posteriors, occupancy, occupancy @ np.arange(len(emissions), dtype=np.float32))
+    frames = (occupancy @ np.arange(len(emissions))).astype(np.float32)
+    return Rivals(total, ratios, posteriors, occupancy, frames)
 
 
 def log_likelihood(emissions: NDArray[np.float32], reading: Ids, outside: int) -> float:

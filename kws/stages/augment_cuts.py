@@ -10,6 +10,7 @@ from lhotse import MonoCut, Recording
 from lhotse.utils import fastcopy
 
 from kws.data.augment import Augmenter, AugmentSettings, Samples, read_span
+from kws.data.draws import between, pick
 from kws.data.manifests import SPLITS, read_cuts, write_cuts
 from kws.data.noise_bank import make_noises
 from kws.io.audio import write_wav
@@ -51,7 +52,7 @@ def fix_noisy_cuts(speech: list[MonoCut], augmenter: Augmenter, split: str, out:
         by_set[cut.data_set].append(cut)
     for name, cuts in by_set.items():
         for index in random.permutation(len(cuts))[: augmenter.settings.fixed_cuts]:
-            snr = random.uniform(*augmenter.settings.harsh_snr)
+            snr = between(augmenter.settings.harsh_snr, random)
             samples = augmenter.add_noise(read_span(cuts[index]), snr, random)
             noisy = save_cut(samples, out / "noisy" / split / name / f"{index:06}.wav")
             supervisions = [fastcopy(cuts[index].supervisions[0], recording_id=noisy.recording_id)]
@@ -62,7 +63,7 @@ def fix_noisy_cuts(speech: list[MonoCut], augmenter: Augmenter, split: str, out:
 def save_examples(speech: list[MonoCut], augmenter: Augmenter, folder: Path) -> None:
     random, lines = random_for("train"), []
     for number in range(LISTENING_CUTS):
-        cut = speech[random.integers(len(speech))]
+        cut = pick(speech, random)
         samples, _, scenes = augmenter(read_span(cut), float(random.choice(augmenter.settings.speeds)), random)
         name = "_".join([f"{number:02}", *sorted(scenes)])
         save_cut(samples, folder / f"{name}.wav")

@@ -22,7 +22,7 @@ logger = logging.getLogger("kws.stages")
 
 def find_keywords(trials: Path) -> dict[str, str]:
     """Each keyword, with one place where it is listed."""
-    places = {}
+    places: dict[str, str] = {}
     for split in ("dev", "test"):
         for path in sorted(trials.glob(f"{split}/*/trials.csv")):
             places |= {trial.enroll_txt: f"{path}, row {trial.row}" for trial in read_trials(path) if trial.enroll_txt}

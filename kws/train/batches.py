@@ -12,6 +12,7 @@ from torch.nn.utils.rnn import pad_sequence
 
 from kws.data.augment import Augmented, Augmenter
 from kws.data.crops import Crop, draw_crop
+from kws.data.draws import pick
 from kws.data.near_misses import Word
 from kws.data.transcripts import Utterance
 from kws.errors import InputError
@@ -120,7 +121,7 @@ class TrainingBatches(torch.utils.data.Dataset[Batch]):
             seconds, ends = share * POOL_BATCHES * self._settings.batch_seconds, self._ends[name]
             while seconds > 0:
                 utterance = self._sets[name][np.searchsorted(ends, random.uniform(0, ends[-1]))]
-                crop, speed = draw_crop(utterance, random), speeds[random.integers(len(speeds))]
+                crop, speed = draw_crop(utterance, random), pick(speeds, random)
                 crops.append((crop, speed))
                 seconds -= crop.seconds / speed
         crops.sort(key=lambda pair: pair[0].seconds / pair[1])

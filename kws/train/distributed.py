@@ -30,7 +30,7 @@ class Team:
         """Copy the first tensor from process 0 to the others, the second from process 1, and so on round."""
         if self.size > 1:
             sent = [dist.broadcast(each.data, index % self.size, async_op=True) for index, each in enumerate(tensors)]
-            for work in sent:
+            for work in filter(None, sent):
                 work.wait()
 
     def gather(self, own: Any) -> list[Any]:

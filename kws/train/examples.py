@@ -47,8 +47,8 @@ class Example(NamedTuple):
 
     @classmethod
     def of(cls, evidence: Evidence, label: int, kind: str, weight: float = 1.0) -> "Example":
-        units, phones, states, *rest = evidence[:7]
-        return cls(units, phones, states.astype(np.float16), *rest, label, kind, weight)  # type: ignore[arg-type]
+        inputs = evidence.units, evidence.phones, evidence.states.astype(np.float16), evidence.overall
+        return cls(*inputs, evidence.graph_score, evidence.mode, evidence.enrollment, label, kind, weight)
 
 
 class Gathered(NamedTuple):

@@ -54,7 +54,7 @@ def train(
         torch.set_num_threads(threads)
     objective: torch.nn.Module = Objective(network, settings, bfloat16).to(device)
     if team.size > 1:
-        network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]  # as its gradients are
+        network.to(memory_format=torch.channels_last)  # as its gradients are
         objective = DistributedDataParallel(objective, forward_sync_buffers=False, gradient_as_bucket_view=True)
     progress = Progress("step", settings.steps, done)
     smoothed: dict[str, float] = {}

@@ -55,7 +55,7 @@ class Objective(nn.Module):
 
     def __init__(self, network: Network, settings: TrainSettings, bfloat16: bool) -> None:
         super().__init__()
-        self.network, self.settings, self.bfloat16 = network, settings, bfloat16
+        self.network, self.settings, self.mixed_precision = network, settings, bfloat16
         self.teacher = Whisper(network.settings).requires_grad_(False) if any(settings.distil_steps) else None
 
     def forward(self, batch: Batch, step: int) -> dict[str, Tensor]:
@@ -83,4 +83,4 @@ class Objective(nn.Module):
         return losses
 
     def _autocast(self, like: Tensor) -> torch.autocast:
-        return torch.autocast(like.device.type, torch.bfloat16, enabled=self.bfloat16)
+        return torch.autocast(like.device.type, torch.bfloat16, enabled=self.mixed_precision)

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from kws.data.draws import pick
 from kws.data.near_misses import NearMisses, Word
 from kws.data.transcripts import Utterance
 
@@ -33,7 +34,7 @@ class PromptSampler:
         return [unit for word in words for unit in word]
 
     def _other_words(self, random: np.random.Generator) -> list[Word]:
-        return _run(self._utterances[random.integers(len(self._utterances))].units, random)
+        return _run(pick(self._utterances, random).units, random)
 
     def _overlap(self, words: list[Word], random: np.random.Generator) -> list[Word]:
         """Add a word that is not said, or put one in another's place, at the start, the end or between."""
@@ -42,6 +43,6 @@ class PromptSampler:
 
 
 def _run(words: Sequence[Word], random: np.random.Generator) -> list[Word]:
-    count = random.integers(1, min(len(words), MOST_WORDS) + 1)
-    first = random.integers(len(words) - count + 1)
+    count = int(random.integers(1, min(len(words), MOST_WORDS) + 1))
+    first = int(random.integers(len(words) - count + 1))
     return list(words[first : first + count])

@@ -28,7 +28,7 @@ def plain_log_probs(network: Network, utterance: Utterance) -> torch.Tensor:
 def has_bfloat16(device: torch.device) -> bool:
     """Whether the hardware multiplies in bfloat16; emulating it is slower than float32."""
     if device.type == "cuda":
-        return torch.cuda.is_bf16_supported(including_emulation=False)
+        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
     return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
 
 
@@ -37,7 +37,7 @@ def unit_error_rates(network: Network, utterances: Sequence[Utterance]) -> dict[
     errors: Counter[str] = Counter()
     totals: Counter[str] = Counter()
     for utterance in utterances:
-        best = plain_log_probs(network, utterance).argmax(1).unique_consecutive()
+        best = torch.unique_consecutive(plain_log_probs(network, utterance).argmax(1))
         said = [unit for word in utterance.units for unit in word]
         errors[utterance.cut.data_set] += Levenshtein.distance(best[best != 0].tolist(), said)
         totals[utterance.cut.data_set] += len(said)

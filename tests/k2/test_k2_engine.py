@@ -43,7 +43,11 @@ def test_k2_reads_the_graphs_that_stage_6_writes():
 
 @pytest.mark.parametrize("mode", [[], ["--anywhere"]])
 def test_kws_score_gives_the_same_posteriors_with_either_engine(mode, run_kws, speech, tmp_path):
-    enrolments = [("hey jarvis", "hey_jarvis_2.flac"), ("小爱同学", "xiao_ai_tong_xue_2.flac"), ("turn the light on", "")]
+    enrolments = [
+        ("hey jarvis", "hey_jarvis_2.flac"),
+        ("小爱同学", "xiao_ai_tong_xue_2.flac"),
+        ("turn the light on", ""),
+    ]
     with (tmp_path / "trials.csv").open("w", encoding="utf-8", newline="") as file:
         rows = [(*enrolment, clip.name) for enrolment in enrolments for clip in sorted(speech.glob("*.flac"))]
         csv.writer(file).writerows([("enroll_txt", "enroll_audio", "query_audio"), *rows])

@@ -77,7 +77,9 @@ def test_spot_searches_a_folder_past_a_broken_file(run_kws, speech, tmp_path):
 def test_spot_reads_wav_and_raw_audio_from_standard_input(run_kws, say):
     write_wav(wav := io.BytesIO(), np.pad(say("hey_jarvis"), 16000))
     (found,) = records(run_kws("spot", "-k", "hey jarvis", "-", stdin=wav.getvalue()).stdout)
-    raw = run_kws("spot", "-k", "hey jarvis", "--raw-rate", 16000, "--format", "audacity", "-", stdin=wav.getvalue()[44:])
+    raw = run_kws(
+        "spot", "-k", "hey jarvis", "--raw-rate", 16000, "--format", "audacity", "-", stdin=wav.getvalue()[44:]
+    )
     assert raw.stdout == f"{found['start']:.3f}\t{found['end']:.3f}\they jarvis {found['score']:.2f}\n"
 
 
@@ -98,7 +100,9 @@ def test_an_unreadable_keyword_is_named_with_its_row(run_kws, speech, tmp_path):
 
 
 def test_explain_shows_which_sound_failed(run_kws, contest, speech, tmp_path):
-    done = run_kws("explain", speech / "turn_the_light_off.flac", "-k", "turn the light on", "--out", tmp_path / "a.html")
+    done = run_kws(
+        "explain", speech / "turn_the_light_off.flac", "-k", "turn the light on", "--out", tmp_path / "a.html"
+    )
     phones = [line.split("\t") for line in done.stdout.splitlines()[1:]]
     weakest = min(phones, key=lambda phone: float(phone[3]))
     assert (weakest is phones[-1], weakest[0]) == (True, "N")

@@ -12,7 +12,10 @@ WAKE_WORDS = pytest.mark.parametrize(
 )
 HALVES = pytest.mark.parametrize(
     ("keyword", "first", "second", "other"),
-    [("turn the light on", "turn_the", "light_on", "english_chat"), ("小爱同学", "xiao_ai", "tong_xue", "mandarin_chat")],
+    [
+        ("turn the light on", "turn_the", "light_on", "english_chat"),
+        ("小爱同学", "xiao_ai", "tong_xue", "mandarin_chat"),
+    ],
 )
 
 
@@ -116,7 +119,10 @@ def test_keywords_change_in_the_middle_of_another(spotter, hear, say):
 
 @pytest.mark.parametrize("block", [1, 160, 1000])
 def test_block_size_changes_nothing(hear, say, block):
-    audio, keywords = np.concatenate([say("hey_jarvis"), silence(0.4), say("xiao_ai_tong_xue")]), ["hey jarvis", "小爱同学"]
+    audio, keywords = (
+        np.concatenate([say("hey_jarvis"), silence(0.4), say("xiao_ai_tong_xue")]),
+        ["hey jarvis", "小爱同学"],
+    )
     at_once = hear(keywords, audio)
     assert names(at_once) == keywords
     assert hear(keywords, *np.split(audio, range(block, len(audio), block))) == at_once

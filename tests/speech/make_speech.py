@@ -1,6 +1,6 @@
 """Synthesise the test clips in this folder with Kokoro-82M (Apache-2.0).
 
-    make_speech.py VOICES        VOICES is the voices/ folder of the npm package kokoro-js
+make_speech.py VOICES        VOICES is the voices/ folder of the npm package kokoro-js
 """
 
 import json

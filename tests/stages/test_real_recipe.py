@@ -1,0 +1,116 @@
+"""The real stages through `run.sh`, on the demo corpus, in a directory with an awkward name."""
+
+import json
+import os
+import re
+import signal
+import subprocess
+import time
+import tomllib
+from pathlib import Path
+from xml.etree import ElementTree
+
+import numpy as np
+import pytest
+from safetensors.numpy import load_file
+
+from kws import Spotter
+from kws.eval.metrics import auc
+from kws.io.trials import read_scored_labels
+from kws.runtime.acoustic import AcousticModel
+
+ROOT = Path(__file__).parents[2]
+DATA = """
+[corpus]
+train = ["zh_train"]
+dev = ["zh_dev"]
+test = ["zh_test"]
+[augment]
+made_noises = 1
+fixed_cuts = 4
+[trials]
+train_trials = 900
+dev_trials = 120
+stream_hours = 0.03
+train_keywords = 30
+dev_keywords = 8
+[verifier]
+epochs = 20
+"""
+
+
+def wait_for(command):
+    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+@pytest.fixture(scope="module")
+def work(model_dir, tmp_path_factory):
+    """A whole run that fine-tunes the shipped model for a few steps."""
+    home = tmp_path_factory.mktemp("recipe") / "我的 recipe"
+    home.mkdir()
+    training = f"[train]\nstart_from = {json.dumps(str(model_dir))}\nsteps = 12\nbatch_seconds = 16\nalign_at = [6]\n"
+    (home / "small.toml").write_text(DATA + training, encoding="utf-8")
+    printed = wait_for([ROOT / "run.sh", "--config", home / "small.toml", "--work-dir", home, "--engine", "native"])
+    assert re.search(r"zh_phrases_noisy +all", printed)
+    return home
+
+
+def test_the_exported_model_tells_test_trials_apart(work):
+    labels, scores = read_scored_labels(
+        work / "trials/test/zh_phrases_clean/label.csv", work / "scores/test/zh_phrases_clean.csv"
+    )
+    assert auc([trial.label for trial in labels], scores) > 0.8
+    assert Spotter(work / "model").threshold >= 0.5
+
+
+def test_there_is_something_to_listen_to_and_to_look_at(work):
+    assert len(list((work / "cuts/listen").glob("*.wav"))) == 20
+    assert "<filler>" in "".join(ElementTree.parse(work / "graphs/anywhere.svg").getroot().itertext())
+
+
+def train_paper_network(work, name, nj):
+    """The command that trains the `paper` configuration's network for a few steps."""
+    network = tomllib.loads((ROOT / "egs/openspeech/paper.toml").read_text(encoding="utf-8"))["network"]
+    lines = [f"{key} = {json.dumps(value)}" for key, value in network.items()]
+    training = ["[train]", "steps = 12", "batch_seconds = 16", "warmup_steps = 2", "checkpoint_steps = 2"]
+    (work / "paper.toml").write_text("\n".join(["[network]", *lines, *training]), encoding="utf-8")
+    options = ["--config", work / "paper.toml", "--nj", str(nj)]
+    return [ROOT / "steps/train_network.sh", *options, work / "cuts", work / "lang", work / name]
+
+
+@pytest.fixture(scope="module")
+def paper(work):
+    wait_for(train_paper_network(work, "paper", nj=1))
+    return work / "paper"
+
+
+def test_the_paper_network_exports_for_the_same_runtime(paper, say):
+    acoustic = AcousticModel(paper)
+    (heard,) = acoustic.hear_prompted(acoustic.hear_clips([say("da_kai")]), [np.int32([50, 60])])
+    assert heard.states.shape[1] == 128
+    assert np.isfinite(heard.emissions).all()
+
+
+def test_killed_training_resumes_to_the_same_weights(work, paper):
+    command = train_paper_network(work, "killed", nj=1)
+    with subprocess.Popen(command, stderr=subprocess.DEVNULL, start_new_session=True) as first:
+        while first.poll() is None and not list(work.glob("killed.partial/checkpoints/step*")):
+            time.sleep(0.02)
+        os.killpg(first.pid, signal.SIGKILL)
+    assert not (work / "killed").exists()
+    wait_for(command)
+    assert re.search(r"from step [1-9]", (work / "log/killed.log").read_text(encoding="utf-8"))
+    np.testing.assert_equal(load_file(work / "killed/network.safetensors"), load_file(paper / "network.safetensors"))
+
+
+def test_two_processes_learn_what_one_does(work, paper):
+    wait_for(train_paper_network(work, "two", nj=2))
+
+    def learned(folder):
+        first, *_, last = map(load_file, sorted(folder.glob("checkpoints/step*")))
+        return np.concatenate([(last[name] - first[name]).ravel() for name in sorted(last) if "/" not in name])
+
+    # Not equal, since each process draws its own masks.
+    assert np.corrcoef(learned(paper), learned(work / "two"))[0, 1] > 0.6
