@@ -28,13 +28,13 @@ class AugmentSettings:
     """The `[augment]` table. Shares are fractions of the training examples."""
 
     harsh_snr: list[float] = field(default_factory=lambda: [-10.0, 5.0])  # dB; also that of dev and test cuts
-    harsh_share: float = 0.5
-    mild_snr: list[float] = field(default_factory=lambda: [5.0, 22.0])
-    mild_share: float = 0.35
+    harsh_share: float = 0.4
+    mild_snr: list[float] = field(default_factory=lambda: [3.0, 20.0])
+    mild_share: float = 0.45
     noise_weights: dict[str, float] = field(default_factory=lambda: {"recorded": 0.5, "babble": 0.35, "steady": 0.15})
     made_noises: int = 40  # half-minute files of babble, and of steady noise, made for training
-    room_share: float = 0.2
-    speeds: list[float] = field(default_factory=lambda: [0.8, 0.85, 0.9, 0.95, 1.0, 1.0, 1.05, 1.1, 1.15, 1.2])
+    room_share: float = 0.1
+    speeds: list[float] = field(default_factory=lambda: [0.8, 0.85, 0.9, 0.95, 1.0, 1.0, 1.0, 1.05, 1.1, 1.15])
     gain_db: list[float] = field(default_factory=lambda: [-25.0, 0.0])  # of the peak, below full scale
     fixed_cuts: int = 60  # noisy cuts kept for each dev and test data set
 

@@ -58,6 +58,28 @@ def find_phrases(utterances: Iterable[Utterance]) -> Iterator[Phrase]:
                 yield Phrase(utterance, first, last)
 
 
+class TextEditor:
+    """Makes near misses of a phrase's text, from the single words among `phrases`."""
+
+    def __init__(self, phrases: Iterable[Phrase]) -> None:
+        self._texts = {phrase.words[0]: phrase.texts[0] for phrase in phrases if phrase.first == phrase.last}
+        self._vocabulary, self._near = list(self._texts), NearMisses(self._texts)
+
+    def edits(self, said: Phrase, random: np.random.Generator) -> Iterator[tuple[str, str]]:
+        """(kind of negative, text) with one word swapped for another."""
+        last = len(said.words) - 1
+        changed = int(random.integers(last + 1))
+        swaps = [("hard", changed, self._near.neighbours(said.words[changed]))]
+        if last:
+            swaps += [("shared_prefix", last, self._vocabulary), ("shared_suffix", 0, self._vocabulary)]
+        if last > 1:
+            swaps.append(("shared_ends", int(random.integers(1, last)), self._vocabulary))
+        for kind, index, candidates in swaps:
+            if candidates:
+                word = self._texts[pick(candidates, random)]
+                yield kind, join_words([*said.texts[:index], word, *said.texts[index + 1 :]])
+
+
 class PhraseIndex:
     """Finds real speech that says a keyword, or that nearly does in some particular way."""
 

@@ -8,9 +8,9 @@ import numpy as np
 import soundfile
 
 from kws.data.augment import Augmenter, read_span
-from kws.data.draws import between
+from kws.data.draws import between, pick
 from kws.data.near_misses import Word
-from kws.data.phrases import Phrase, find_phrases, flat, join_words
+from kws.data.phrases import MOST_UNITS, Phrase, TextEditor, find_phrases, flat, join_words
 from kws.data.transcripts import Utterance
 from kws.errors import InputError
 from kws.io.audio import SAMPLE_RATE
@@ -20,6 +20,8 @@ from kws.text.units import Units
 
 GAP_SAMPLES = SAMPLE_RATE // 4
 SLACK_SECONDS = 0.1  # word times are a model's guess
+DECOY_SHARE = 0.3
+HARD_WEIGHT = 3  # a swap for a word that sounds alike, against a swap for any word
 MOST_OCCURRENCES = 4  # commoner phrases make poor keywords, and would outweigh the rest
 LENGTH_WEIGHTS = {
     4: 0.4,
@@ -39,10 +41,15 @@ LENGTH_WEIGHTS = {
 def choose_keywords(
     utterances: Sequence[Utterance], count: int, units: Units, random: np.random.Generator
 ) -> dict[str, list[Phrase]]:
-    """Keywords that sound different from one another, each with every place where it is said."""
+    """Keywords, each with every place where it is said.
+
+    Some are decoys, which differ in one word from something said. Chance alone brings too few such near misses for a
+    verifier to learn that nine good phones do not excuse a wrong tenth.
+    """
     spoken: dict[Word, list[Phrase]] = defaultdict(list)
     for phrase in find_phrases(utterances):
         spoken[flat(phrase.words)].append(phrase)
+    editor = TextEditor(phrases[0] for phrases in spoken.values())
     candidates = [sound for sound in spoken if len(sound) in LENGTH_WEIGHTS]
     candidates.sort(key=lambda sound: random.exponential() / LENGTH_WEIGHTS[len(sound)])
 
@@ -51,14 +58,21 @@ def choose_keywords(
     for sound in candidates:
         if len(keywords) == count:
             break
-        text = join_words(spoken[sound][0].texts)
+        said = spoken[sound][0]
+        edits = (
+            [text for kind, text in editor.edits(said, random) for _ in range(HARD_WEIGHT if kind == "hard" else 1)]
+            if random.random() < DECOY_SHARE
+            else []
+        )
+        text = pick(edits, random) if edits else join_words(said.texts)
         try:
             readings = dict.fromkeys(map(flat, units.spell(text)))
         except InputError:
             continue
         places = [phrase for reading in readings for phrase in spoken.get(reading, [])]
-        words = {(each.utterance.cut.id, index) for each in places for index in range(each.first, each.last + 1)}
-        if sound in readings and len(places) <= MOST_OCCURRENCES and taken.isdisjoint(words):
+        words = {(each.utterance.cut.id, at) for each in (said, *places) for at in range(each.first, each.last + 1)}
+        indexed = max(map(len, readings)) <= MOST_UNITS  # or else an occurrence could be missed
+        if (edits or sound in readings) and indexed and len(places) <= MOST_OCCURRENCES and taken.isdisjoint(words):
             keywords[text] = places
             taken |= words
     return keywords

@@ -6,15 +6,14 @@ for a keyword with no enrolment recording.
 """
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 
 from kws.data.draws import pick
-from kws.data.near_misses import NearMisses
-from kws.data.phrases import Phrase, PhraseIndex, Words, flat, join_words
+from kws.data.phrases import Phrase, PhraseIndex, TextEditor, Words, flat, join_words
 from kws.errors import InputError
 from kws.text.units import Units
 
@@ -39,8 +38,7 @@ class TrialMaker:
 
     def __init__(self, index: PhraseIndex, donors: Mapping[Words, list[Phrase]], units: Units) -> None:
         self._index, self._donors, self._units = index, donors, units
-        self._spelling = {words[0]: phrases[0].texts[0] for words, phrases in index.spoken.items() if len(words) == 1}
-        self._vocabulary, self._near = list(self._spelling), NearMisses(self._spelling)
+        self._editor = TextEditor(phrases[0] for phrases in index.spoken.values())
         # Keywords are grouped by length and the groups drawn alike, as long phrases far outnumber short ones.
         self._any: dict[int, list[Words]] = defaultdict(list)
         self._enrolled: dict[int, list[Words]] = defaultdict(list)
@@ -77,7 +75,7 @@ class TrialMaker:
 
         negatives = {}
         if enrollment is None:
-            negatives = {kind: MadeTrial(text, None, query, kind) for kind, text in self._edits(said, random)}
+            negatives = {kind: MadeTrial(text, None, query, kind) for kind, text in self._editor.edits(said, random)}
         for kind, candidates in self._index.negatives(said.words, anywhere, random).items():
             if candidates:
                 other = pick(self._index.spoken[pick(candidates, random)], random)
@@ -91,20 +89,6 @@ class TrialMaker:
             if self._says(negatives[kind].keyword, negatives[kind].query, anywhere) is False
         )
         return [MadeTrial(keyword, enrollment, query, "positive"), *islice(fair, NEGATIVES)]
-
-    def _edits(self, said: Phrase, random: np.random.Generator) -> Iterator[tuple[str, str]]:
-        """(kind, text) with one word swapped for a real one."""
-        last = len(said.words) - 1
-        anywhere_in_it = int(random.integers(last + 1))
-        swaps = [("hard", anywhere_in_it, self._near.neighbours(said.words[anywhere_in_it]))]
-        if last:
-            swaps += [("shared_prefix", last, self._vocabulary), ("shared_suffix", 0, self._vocabulary)]
-        if last > 1:
-            swaps.append(("shared_ends", int(random.integers(1, last)), self._vocabulary))
-        for kind, index, candidates in swaps:
-            if candidates:
-                word = self._spelling[pick(candidates, random)]
-                yield kind, join_words([*said.texts[:index], word, *said.texts[index + 1 :]])
 
     def _says(self, keyword: str, query: Phrase, anywhere: bool) -> bool | None:
         """Labels follow the sound: whether any reading is the query's, or a run of its words. None if unreadable."""

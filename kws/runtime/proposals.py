@@ -26,9 +26,10 @@ class Proposer:
     """Holds a stream's audio, encoder state and search. All work is done in whole chunks, however blocks are cut."""
 
     def __init__(self, acoustic: AcousticModel, keywords: Sequence[Keyword]) -> None:
-        self.frame = 0  # how many have been encoded
+        # A chunk of silence comes first, so that a keyword on the first sample has a margin like any other.
+        self.frame = -acoustic.chunk_frames  # the next to be encoded
         self._acoustic, self._state = acoustic, acoustic.silent_state
-        self._unheard = np.zeros(EDGE_SAMPLES, np.float32)
+        self._unheard = np.zeros(EDGE_SAMPLES + acoustic.chunk_frames * FRAME_SAMPLES, np.float32)
         self._history: deque[Heard] = deque(maxlen=(LONGEST_MATCH + 2 * MARGIN_FRAMES) // acoustic.chunk_frames + 3)
         self._waiting: dict[Keyword, Match] = {}  # for their right margin, or for a better match
         self._proposed: dict[Keyword, Match] = {}

@@ -34,7 +34,9 @@ class Verdict(NamedTuple):
             return Detection(text, 0.0, 0.0, self.posterior)
         span, symbols = evidence.span, units.symbols
         offset = span.first_sample / SAMPLE_RATE
-        starts, ends = ((offset + frames * FRAME_SECONDS).tolist() for frames in evidence.path.unit_frames())
+        starts, ends = (
+            (offset + frames * FRAME_SECONDS).clip(min=0).round(3).tolist() for frames in evidence.path.unit_frames()
+        )
         similarities = [None] * len(starts) if self.similarities is None else self.similarities.tolist()
         phones = tuple(
             PhoneEvidence(symbols[unit], start, end, float(row[unit]), symbols[row.argmax()], similarity)

@@ -2,6 +2,7 @@
 
 For each unit, every rival of its language is put in its place, it is dropped, and a unit is added before or after it.
 Each likelihood is summed over all alignments, so none of this depends on where the best path put a boundary.
+A unit added at either end may stand anywhere in the frames outside the keyword.
 """
 
 from typing import NamedTuple

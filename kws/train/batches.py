@@ -25,7 +25,7 @@ from kws.train.settings import TrainSettings
 POOL_BATCHES = 24  # crops for this many batches are drawn together and sorted by length, to pad little
 LONGEST_UNTIMED_SECONDS = 8
 FIRST_RELIEF_DB = 25
-HOPS = (128, 136, 144, 152, 160, 160, 168, 176, 184)  # tempo from 0.8 to 1.15
+HOPS = (136, 144, 152, 160, 160, 160, 168, 176)  # tempo from 0.85 to 1.1
 
 
 class Batch(NamedTuple):

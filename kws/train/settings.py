@@ -14,12 +14,12 @@ class TrainSettings:
     imitation_steps: int = 600  # small steps in which a pretrained front end learns to stream, before all others
     distil_steps: list[int] = field(default_factory=lambda: [0, 0])  # between these, Whisper teaches from clean audio
     distil_weight: float = 12.0  # at the first of those steps; it falls to nothing by the last
-    learning_rate: float = 2e-3
+    learning_rate: float = 1.3e-3
     pretrained_rate: float = 0.2  # the pretrained front end's learning rate, as a share of the rest's
     weight_decay: float = 0.05
     warmup_steps: int = 100
     easing_steps: int = 700  # noise comes up to full strength over these, as CTC is slow to get started in it
-    decay_share: float = 0.45  # the last share of the steps, over which the learning rate falls to nothing
+    decay_share: float = 0.65  # the last share of the steps, over which the learning rate falls to nothing
     align_at: list[int] = field(default_factory=list)  # steps at which the network times the words that have no times
     chunked_share: float = 0.4  # of batches heard as a stream; the others are heard whole
     prompted_weight: float = 0.35  # of the prompted CTC loss; the plain one has the rest

@@ -33,6 +33,10 @@ def utterances():
     return made
 
 
+def sound(text):
+    return f" {' '.join(word for word, _ in PhoneUnits().words(text))} ".replace("knight", "night")
+
+
 def by_kind(utterances, anywhere):
     trials = TrialMaker(PhraseIndex(utterances), {}, PhoneUnits()).make(3000, anywhere, np.random.default_rng(0))
     pairs = defaultdict(set)
@@ -55,9 +59,6 @@ def test_each_kind_of_negative_is_what_its_name_says(utterances):
 
 @pytest.mark.parametrize("anywhere", [False, True])
 def test_labels_follow_the_sound(utterances, anywhere):
-    def sound(text):
-        return f" {' '.join(text) if not text.isascii() else text.replace('knight', 'night')} "
-
     for kind, pairs in by_kind(utterances, anywhere).items():
         for keyword, query in pairs:
             says = sound(keyword) in sound(query) if anywhere else sound(keyword) == sound(query)
@@ -68,4 +69,5 @@ def test_a_streams_reference_lists_every_occurrence(utterances):
     keywords = choose_keywords(utterances, 20, PhoneUnits(), np.random.default_rng(0))
     assert len(keywords) > 3
     for text, places in keywords.items():
-        assert len(places) == 3 * sum(text in sentence for sentence in SENTENCES)
+        assert len(places) == 3 * sum(sound(text) in sound(sentence) for sentence in SENTENCES)
+    assert 0 < sum(not places for places in keywords.values()) < len(keywords)

@@ -52,6 +52,8 @@ def test_rivals_match_the_likelihoods_of_the_edited_readings(reading, outside, s
         before, after = reading[:at], reading[at + 1 :]
         edits = np.array([ratio(before + after), *(ratio((*before, other, *after)) for other in range(1, UNITS))])
         assert rivals.posteriors[at] == pytest.approx(edits / edits.sum(), abs=1e-4)
+        if outside == FILLER and not after:
+            continue
         added = sum(ratio((*before, unit, other, *after)) for other in set(range(1, UNITS)) - {unit, *after[:1]})
         assert rivals.ratios[at, RATIOS.index("added after")] == pytest.approx(np.log(added + 1e-9), abs=1e-3)
 
