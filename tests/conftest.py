@@ -39,10 +39,12 @@ def say():
 def run_kws(model_dir):
     """Run a real command in its own process."""
 
-    def run(command, *arguments, stdin=None):
+    def run(command, *arguments, stdin=None, stdout=subprocess.PIPE):
         line = [sys.executable, "-m", "kws", command, "--model", model_dir, *map(str, arguments)]
-        done = subprocess.run(line, input=stdin, capture_output=True, check=False, cwd=SPEECH.parents[1])
-        return subprocess.CompletedProcess(line, done.returncode, done.stdout.decode(), done.stderr.decode())
+        done = subprocess.run(
+            line, input=stdin, stdout=stdout, stderr=subprocess.PIPE, check=False, cwd=SPEECH.parents[1]
+        )
+        return subprocess.CompletedProcess(line, done.returncode, (done.stdout or b"").decode(), done.stderr.decode())
 
     return run
 

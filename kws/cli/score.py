@@ -16,7 +16,7 @@ from kws.errors import InputError
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("trials", type=Path, metavar="TRIALS.csv")
     parser.add_argument("--audio", type=Path, required=True, metavar="ZIP_OR_DIR", help="where the recordings are")
-    parser.add_argument("--out", type=Path, default=Path("/dev/stdout"), metavar="SCORES.csv")
+    parser.add_argument("--out", type=Path, metavar="SCORES.csv", help="default: standard output")
     parser.add_argument("--anywhere", action="store_true", help="the keyword may be anywhere in the query")
     parser.add_argument("--enroll", choices=("text", "audio", "both"), default="both", help="default: both")
     parser.add_argument("--engine", choices=("native", "k2"), default="native", help="default: native")
@@ -49,7 +49,7 @@ def run(args: argparse.Namespace) -> None:
     warn([f"{place}: {text}" for place, outcome in zip(places, outcomes, strict=True) for text in outcome.warnings])
     if errors:
         warn(errors[1:])
-        raise InputError(f"{errors[0]} ({len(errors)} of {len(trials)} trials have an empty posterior in {args.out})")
+        raise InputError(f"{errors[0]} ({len(errors)} of {len(trials)} trials have an empty posterior)")
 
 
 def _check_outputs(args: argparse.Namespace) -> None:

@@ -4,8 +4,10 @@ import csv
 import io
 import math
 import re
+import sys
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -134,12 +136,18 @@ def read_rows(path: Path, recognise: Recogniser, expected: str, encoding: str | 
             yield _make_row(path, number, cells, layout, delimiter)
 
 
-def write_table(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]], encoding: str = "utf-8") -> None:
-    """Write CSV atomically. Text that a spreadsheet would run gets an apostrophe, which the readers here remove.
+def write_table(
+    path: Path | None, header: Sequence[str], rows: Iterable[Sequence[object]], encoding: str = "utf-8"
+) -> None:
+    """Write CSV atomically, or to standard output if `path` is None.
 
+    Text that a spreadsheet would run gets an apostrophe, which the readers here remove.
     Excel shows Chinese only if the file has a byte-order mark: pass `utf-8-sig` for tables meant for people.
     """
-    with atomic_path(path) as temporary, temporary.open("w", encoding=encoding, newline="") as file:
+    with ExitStack() as stack:
+        file = sys.stdout
+        if path is not None:
+            file = stack.enter_context(stack.enter_context(atomic_path(path)).open("w", encoding=encoding, newline=""))
         writer = csv.writer(file, lineterminator="\n")
         writer.writerow(header)
         writer.writerows([_escape(cell) for cell in row] for row in rows)

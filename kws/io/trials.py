@@ -103,7 +103,7 @@ def read_scored_labels(
     return labels, [scores[label.id] for label in labels]
 
 
-def write_scores(path: Path, ids: Iterable[str], posteriors: Iterable[SupportsFloat]) -> None:
+def write_scores(path: Path | None, ids: Iterable[str], posteriors: Iterable[SupportsFloat]) -> None:
     """Write `id,posterior` with every digit, because rounding would tie scores near 0 and 1.
 
     NaN marks a trial that could not be scored. Its cell is left empty, which `read_scores` refuses by row.

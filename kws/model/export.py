@@ -37,6 +37,8 @@ class EncoderStep(nn.Module):
         past = caches[0].shape[1] if caches else 0
         visible = visibility(lengths, x.shape[1], encoder.settings.context_frames, past)
         states, _, extended = encoder.run_layers(x, visible, caches)
+        # Zero the padding. This also keeps `lengths` among the inputs of a network with no layers here.
+        states = states * (torch.arange(states.shape[1]) < lengths[:, None])[:, :, None].float()
         return states, *self.network.plain_head(states), peak, *extended
 
 

@@ -76,7 +76,7 @@ def _compare(
     ratios = np.zeros((count, len(RATIOS)), np.float32)
     posteriors, occupancy = np.zeros((count, units), np.float32), np.zeros((count, frames), np.float32)
     total = ready[count, frames]
-    if total < TINY:
+    if not TINY < total < np.inf:
         return -np.inf, ratios, posteriors, occupancy
 
     for i in range(count + 1):

@@ -24,6 +24,8 @@ from kws.train.settings import TrainSettings
 
 logger = logging.getLogger("kws.stages")
 
+MOST_CPU_PROCESSES = 4  # more would leave each too little of a batch
+
 
 def start_network(config: Path, start_from: str, units: Units) -> Network:
     if start_from:
@@ -46,7 +48,7 @@ def main() -> None:
     args = parse_stage_arguments(__doc__, "cuts", "lang")
     settings = read_settings(args.config, "train", TrainSettings)
     # Processes use CPU cores better than threads do on layers this small.
-    processes = torch.cuda.device_count() or args.nj
+    processes = torch.cuda.device_count() or min(args.nj, MOST_CPU_PROCESSES)
     if processes > 1 and not torch.distributed.is_torchelastic_launched():
         launcher = ["torch.distributed.run", "--standalone", "--local-addr=localhost", f"--nproc-per-node={processes}"]
         os.execv(sys.executable, [sys.executable, "-m", *launcher, "-m", "kws.stages.train_network", *sys.argv[1:]])
@@ -58,7 +60,7 @@ def main() -> None:
     augmenter = Augmenter(augment, read_cuts(args.cuts, "noise_train"), read_cuts(args.cuts, "rooms"))
 
     torch.manual_seed(settings.seed)
-    torch.set_num_threads(1)
+    torch.set_num_threads(max(1, args.nj // processes))
     network = start_network(args.config, settings.start_from, units)
     with join_team() as team:
         if not team.leads:

@@ -47,7 +47,7 @@ def train(
     if not done and network.settings.pretrained and not settings.start_from and team.leads:
         small = replace(settings, batch_seconds=distillation.BATCH_SECONDS, easing_steps=10 * settings.imitation_steps)
         threads = torch.get_num_threads()
-        torch.set_num_threads(team.size)  # the others wait, and are then sent the result
+        torch.set_num_threads(threads * team.size)  # the others wait, and are then sent the result
         distillation.imitate_whisper(
             network, TrainingBatches(utterances, augmenter, small, Team(device)), settings.imitation_steps, bfloat16
         )

@@ -64,6 +64,13 @@ def test_score_never_overwrites_its_input_or_an_earlier_result_with_nothing(run_
     assert (done.returncode, (tmp_path / "scores.csv").read_text()) == (2, "earlier")
 
 
+def test_scores_can_be_appended_to_a_file(run_kws, contest, tmp_path):
+    (tmp_path / "all.csv").write_text("earlier\n")
+    with (tmp_path / "all.csv").open("a") as file:
+        run_kws("score", *contest, stdout=file)
+    assert (tmp_path / "all.csv").read_text().startswith("earlier\nid,posterior\npair_1,")
+
+
 def test_spot_searches_a_folder_past_a_broken_file(run_kws, speech, tmp_path):
     (tmp_path / "a broken.wav").write_bytes(b"not audio")
     shutil.copy(speech / "xiao_ai_tong_xue.flac", tmp_path / "录音.flac")

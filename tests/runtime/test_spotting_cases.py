@@ -5,6 +5,7 @@ import pytest
 import soundfile
 
 from kws import InputError
+from kws.data.kaldi import read_kaldi_table
 from kws.io.audio import SAMPLE_RATE, resample
 
 WAKE_WORDS = pytest.mark.parametrize(
@@ -75,10 +76,30 @@ def test_half_a_keyword_is_nothing_however_it_is_followed(hear, keyword, first, 
         assert hear([keyword], 0.5, *parts, 0.5) == [], parts
 
 
-def test_only_the_longer_of_nested_keywords_is_reported(hear):
+@pytest.fixture(scope="module")
+def real_word(corpus):
+    """A recorded Mandarin word. Two syllables rest on their tones, which the synthesiser gets wrong."""
+    folder = corpus / "zh_words_train"
+    utterances = {text: name for name, text in read_kaldi_table(folder / "text").items()}
+    segments, paths = read_kaldi_table(folder / "segments"), read_kaldi_table(folder / "wav.scp")
+
+    def read(text):
+        recording, *times = segments[utterances[text]].split()
+        start, stop = (round(float(time) * SAMPLE_RATE) for time in times)
+        return soundfile.read(folder / paths[recording], start=start, stop=stop, dtype="float32")[0]
+
+    return read
+
+
+def test_only_the_longer_of_nested_keywords_is_reported(hear, real_word):
     keywords = ["打开", "打开空调"]
-    assert names(hear(keywords, 0.5, "da_kai_kong_tiao", 2)) == ["打开空调"]
-    assert names(hear(keywords, 0.5, "da_kai", 2)) == ["打开"]
+    assert names(hear(keywords, 0.5, real_word("打开"), real_word("空调"), 2)) == ["打开空调"]
+    assert names(hear(keywords, 0.5, real_word("打开"), 2)) == ["打开"]
+
+
+def test_a_keyword_that_ends_a_longer_one_gives_way_too(hear):
+    assert names(hear(["jarvis"], 0.5, "hey_jarvis", 2)) == ["jarvis"]
+    assert names(hear(["jarvis", "hey jarvis"], 0.5, "hey_jarvis", 2)) == ["hey jarvis"]
 
 
 def test_a_different_last_word_is_nothing(hear):
@@ -101,9 +122,9 @@ def test_music_is_nothing(hear, corpus):
     assert hear(["hey jarvis", "小爱同学", "打开"], *music) == []
 
 
-def test_one_threshold_serves_two_and_eight_syllables(hear):
+def test_one_threshold_serves_two_and_eight_syllables(hear, real_word):
     keywords = ["打开", "请把客厅的灯关掉"]
-    parts = ("mandarin_chat", 1, "da_kai", 1, "qing_ba_ke_ting_de_deng_guan_diao", 1, "english_chat")
+    parts = ("mandarin_chat", 1, real_word("打开"), 1, "qing_ba_ke_ting_de_deng_guan_diao", 1, "english_chat")
     assert names(hear(keywords, *parts)) == keywords
 
 
@@ -152,9 +173,10 @@ def test_streams_on_one_model_do_not_disturb_each_other(spotter, hear, say):
 
 
 @WAKE_WORDS
-def test_stream_and_offline_scores_agree(spotter, hear, say, keyword, clip):
-    (found,) = hear([keyword], clip)
-    assert found.score == pytest.approx(spotter.score(keyword, say(clip), anywhere=True), abs=0.05)
+def test_a_file_and_a_live_stream_get_the_same_scores(spotter, hear, say, speech, keyword, clip):
+    live = hear([keyword], *np.array_split(say(clip), 10))
+    assert len(live) == 1
+    assert list(spotter.spot([keyword], speech / f"{clip}.flac")) == live
 
 
 def test_a_keywords_own_threshold_and_another_sample_rate(spotter, hear, say):

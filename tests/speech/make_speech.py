@@ -30,7 +30,6 @@ CLIPS = {  # name: voice, phonemes
     "xiao_ai_tong_xue_2": ("zm_yunxi", "ɕjau↓ai↘ tʰʊ↗ŋɕɥe↗."),
     "xiao_ai": ("zf_xiaoxiao", "ɕjau↓ai↘."),
     "tong_xue": ("zf_xiaoxiao", "tʰʊ↗ŋɕɥe↗."),
-    "da_kai": ("zm_yunxi", "ta↓kʰai→."),
     "da_kai_kong_tiao": ("zm_yunxi", "ta↓kʰai→ kʰʊ→ŋtʰjau↗."),
     "qing_ba_ke_ting_de_deng_guan_diao": ("zm_yunxi", "ʨʰi↓ŋ pa↓ kʰɤ↘tʰi→ŋ tɤ tə→ŋ kwa→ntjau↘."),
     "mandarin_chat": ("zf_xiaoxiao", "ʨi→ntʰjɛ→ntʰjɛ→nʨʰi↘ xə↓n xau↓ wo↓mən ꭧʰu→ʨʰy↘ ʦou↓ʦou↓."),
