@@ -28,6 +28,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     """Run one command and return its exit status."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")  # results are UTF-8 in any locale
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its threads only spin on matrices as small as ours
     logging.basicConfig(format="kws: %(message)s")
     logging.getLogger("kws").setLevel(logging.INFO)
     try:

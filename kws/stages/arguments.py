@@ -2,8 +2,11 @@
 
 import argparse
 import logging
+import os
 import sys
 from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
 from pathlib import Path
 
 from kws.errors import InputError
@@ -25,6 +28,12 @@ def parse_stage_arguments(description: str | None, *input_names: str) -> argpars
 def start_logging() -> None:
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s", datefmt="%H:%M:%S")
     logging.getLogger("kws").setLevel(logging.INFO)
+
+
+def worker_pool(nj: int) -> ProcessPoolExecutor:
+    """Processes that log as this one does, and take one core each."""
+    os.environ["OMP_NUM_THREADS"] = "1"
+    return ProcessPoolExecutor(nj, get_context("spawn"), start_logging)
 
 
 def run_stage(main: Callable[[], None]) -> None:

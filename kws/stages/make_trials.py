@@ -7,9 +7,7 @@ import logging
 import shutil
 import zlib
 from collections.abc import Sequence
-from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass, field
-from multiprocessing import get_context
 from pathlib import Path
 
 import numpy as np
@@ -26,7 +24,7 @@ from kws.data.trial_maker import TrialMaker
 from kws.io.files import write_text
 from kws.runtime.acoustic import AcousticModel
 from kws.settings import read_settings
-from kws.stages.arguments import parse_stage_arguments, run_stage, start_logging
+from kws.stages.arguments import parse_stage_arguments, run_stage, worker_pool
 
 logger = logging.getLogger("kws.stages")
 
@@ -97,7 +95,7 @@ def write_word_times(utterances: Sequence[Utterance], path: Path) -> None:
 def main() -> None:
     args = parse_stage_arguments(__doc__, "manifests", "cuts", "network")
     pools = sorted({pool_of(cut) for split in SPLITS for cut in read_cuts(args.manifests, f"speech_{split}")})
-    with ProcessPoolExecutor(args.nj, get_context("spawn"), start_logging) as executor:
+    with worker_pool(args.nj) as executor:
         paths = args.config, args.manifests, args.cuts, args.network, args.out
         for job in [executor.submit(make_pool, pool, *paths) for pool in pools]:
             job.result()

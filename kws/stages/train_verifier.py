@@ -2,9 +2,7 @@
 
 import json
 import logging
-from concurrent.futures import ProcessPoolExecutor
 from functools import partial
-from multiprocessing import get_context
 from pathlib import Path
 
 import numpy as np
@@ -19,7 +17,7 @@ from kws.model.export import export_verifier
 from kws.model.verifier import Verifier
 from kws.runtime.verdicts import FUSED, fuse
 from kws.settings import read_settings
-from kws.stages.arguments import parse_stage_arguments, run_stage, start_logging
+from kws.stages.arguments import parse_stage_arguments, run_stage, worker_pool
 from kws.text.units import load_units
 from kws.train.calibration import THRESHOLD_RANGE, Floats, fit_fusion, inputs_for, name_weights, threshold_for
 from kws.train.examples import Gathered, gather
@@ -35,7 +33,7 @@ def gather_splits(network: Path, trials: Path, nj: int) -> tuple[dict[str, Gathe
     splits = [sorted([*trials.glob(f"{split}/*/"), *trials.glob(f"streams/{split}/*/")]) for split in ("train", "dev")]
     if not all(splits):
         raise InputError(f"{trials} needs both train and dev trials; see the log of stage 5")
-    with ProcessPoolExecutor(nj, get_context("spawn"), start_logging) as pool:
+    with worker_pool(nj) as pool:
         jobs = [pool.map(partial(gather, network), folders) for folders in splits]
         train, dev = (
             {each.name: found for each, found in zip(folders, job, strict=True)}

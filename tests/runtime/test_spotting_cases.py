@@ -77,8 +77,8 @@ def test_half_a_keyword_is_nothing_however_it_is_followed(hear, keyword, first, 
 
 
 @pytest.fixture(scope="module")
-def real_word(corpus):
-    """A recorded Mandarin word. Two syllables rest on their tones, which the synthesiser gets wrong."""
+def recorded(corpus):
+    """Recorded Mandarin words, joined. Two syllables rest on their tones, which the synthesiser gets wrong."""
     folder = corpus / "zh_words_train"
     utterances = {text: name for name, text in read_kaldi_table(folder / "text").items()}
     segments, paths = read_kaldi_table(folder / "segments"), read_kaldi_table(folder / "wav.scp")
@@ -86,15 +86,17 @@ def real_word(corpus):
     def read(text):
         recording, *times = segments[utterances[text]].split()
         start, stop = (round(float(time) * SAMPLE_RATE) for time in times)
-        return soundfile.read(folder / paths[recording], start=start, stop=stop, dtype="float32")[0]
+        samples = soundfile.read(folder / paths[recording], start=start, stop=stop, dtype="float32")[0]
+        loud = np.flatnonzero(np.abs(samples) > 0.03 * np.abs(samples).max())
+        return samples[loud[0] : loud[-1]]
 
-    return read
+    return lambda *texts: np.concatenate([read(text) for text in texts])
 
 
-def test_only_the_longer_of_nested_keywords_is_reported(hear, real_word):
+def test_only_the_longer_of_nested_keywords_is_reported(hear, recorded):
     keywords = ["打开", "打开空调"]
-    assert names(hear(keywords, 0.5, real_word("打开"), real_word("空调"), 2)) == ["打开空调"]
-    assert names(hear(keywords, 0.5, real_word("打开"), 2)) == ["打开"]
+    assert names(hear(keywords, 0.5, recorded("打", "开", "空调"), 2)) == ["打开空调"]
+    assert names(hear(keywords, 0.5, recorded("打", "开"), 2)) == ["打开"]
 
 
 def test_a_keyword_that_ends_a_longer_one_gives_way_too(hear):
@@ -122,9 +124,9 @@ def test_music_is_nothing(hear, corpus):
     assert hear(["hey jarvis", "小爱同学", "打开"], *music) == []
 
 
-def test_one_threshold_serves_two_and_eight_syllables(hear, real_word):
+def test_one_threshold_serves_two_and_eight_syllables(hear, recorded):
     keywords = ["打开", "请把客厅的灯关掉"]
-    parts = ("mandarin_chat", 1, real_word("打开"), 1, "qing_ba_ke_ting_de_deng_guan_diao", 1, "english_chat")
+    parts = ("mandarin_chat", 1, recorded("打", "开"), 1, "qing_ba_ke_ting_de_deng_guan_diao", 1, "english_chat")
     assert names(hear(keywords, *parts)) == keywords
 
 
