@@ -25,13 +25,14 @@ from kws import Spotter
 from kws.eval.streams import GRACE_SECONDS, StreamSet
 from kws.io.audio import SAMPLE_RATE, stream_audio
 from kws.io.decoders import Samples
+from kws.io.keywords import read_keywords
 from kws.io.model_dir import SHIPPED_MODEL
 from kws.io.trials import read_trials
 
 Row = tuple[str, str, str]  # the measure, ours, the peer's
 
 BLOCK = SAMPLE_RATE // 10
-LIVE_SECONDS = 180
+LIVE_SECONDS = 120
 CORES = 2
 REFERENCE_SLACK = 0.1  # stage 5 widens each occurrence by this much
 
@@ -58,14 +59,19 @@ def common_words(count: int) -> list[str]:
 
 
 def live(args: argparse.Namespace) -> Iterator[Row]:
-    blocks = list(islice(live_blocks(args.trials / "streams/dev/zh_stream/audio.wav"), 10 * LIVE_SECONDS))
-    spotter, seconds = Spotter(args.model), sum(map(len, blocks)) / SAMPLE_RATE
-    for count in (3, 150, 1000, 10_000):
-        stream, peer = spotter.stream(common_words(count)), Peer(args.peer, common_words(count))
-        list(stream.feed(np.zeros(SAMPLE_RATE)))  # the graph is built on the first block
-        ours = timed(partial(list, stream.run(blocks)), time.process_time) / seconds
-        theirs = timed(partial(peer.spot, blocks), time.process_time) / seconds
-        yield f"CPU ms per second of live audio, {count:,} keywords", f"{1000 * ours:.1f}", f"{1000 * theirs:.1f}"
+    english = [entry.text for entry in read_keywords(args.trials / "streams/train/en_stream/keywords.txt")]
+    cases = [("Mandarin", "zh", common_words(count)) for count in (3, 150, 1000, 10_000)]
+    cases += [("English", "en", english[:count]) for count in (3, 150, 1000)]
+    spotter = Spotter(args.model)
+    for language, pool, keywords in cases:
+        blocks = list(islice(live_blocks(args.trials / f"streams/dev/{pool}_stream/audio.wav"), 10 * LIVE_SECONDS))
+        stream, peer = spotter.stream(keywords), Peer(args.peer, common_words(len(keywords)))
+        stream.feed(np.zeros(SAMPLE_RATE))  # the graph is built on the first block
+        ours, theirs = (
+            1000 * timed(work, time.process_time) / (sum(map(len, blocks)) / SAMPLE_RATE)
+            for work in (partial(list, stream.run(blocks)), partial(peer.spot, blocks))
+        )
+        yield f"CPU ms per second of live audio, {len(keywords):,} {language} keywords", f"{ours:.1f}", f"{theirs:.1f}"
 
 
 def batch(args: argparse.Namespace) -> Iterator[Row]:

@@ -20,7 +20,7 @@ from kws.text.units import Units
 
 GAP_SAMPLES = SAMPLE_RATE // 4
 SLACK_SECONDS = 0.1  # word times are a model's guess
-DECOY_SHARE = 0.3
+DECOY_SHARE = 0.5
 HARD_WEIGHT = 3  # a swap for a word that sounds alike, against a swap for any word
 MOST_OCCURRENCES = 4  # commoner phrases make poor keywords, and would outweigh the rest
 LENGTH_WEIGHTS = {

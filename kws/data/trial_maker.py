@@ -17,7 +17,7 @@ from kws.data.phrases import Phrase, PhraseIndex, TextEditor, Words, flat, join_
 from kws.errors import InputError
 from kws.text.units import Units
 
-FEWEST_UNITS = 3
+FEWEST_UNITS = 2
 NEGATIVES = 3  # at most, for each positive
 ENROLLED_SHARE = 0.6  # of keywords that are drawn among those that another speaker also says
 CONTEXT_WORDS = 4  # at most, on each side, where the keyword may be anywhere
@@ -43,10 +43,11 @@ class TrialMaker:
         self._any: dict[int, list[Words]] = defaultdict(list)
         self._enrolled: dict[int, list[Words]] = defaultdict(list)
         for words, phrases in index.spoken.items():
-            if len(flat(words)) >= FEWEST_UNITS:
-                self._any[len(words)].append(words)
+            if (count := len(flat(words))) >= FEWEST_UNITS:
+                size = len(words) if count > FEWEST_UNITS else 0  # the shortest are few, but are common commands
+                self._any[size].append(words)
                 if self._other_speakers(words, phrases[0]):
-                    self._enrolled[len(words)].append(words)
+                    self._enrolled[size].append(words)
 
     def make(self, count: int, anywhere: bool, random: np.random.Generator) -> list[MadeTrial]:
         trials: list[MadeTrial] = []
@@ -55,7 +56,7 @@ class TrialMaker:
                 break
             enrolled = bool(self._enrolled) and random.random() < ENROLLED_SHARE
             groups = self._enrolled if enrolled else self._any
-            shares = np.sqrt([len(group) / size**2 for size, group in groups.items()])
+            shares = np.sqrt([len(group) / (size or 0.7) ** 2 for size, group in groups.items()])
             words = pick(groups[random.choice(list(groups), p=shares / shares.sum())], random)
             trials += self._for_keyword(pick(self._index.spoken[words], random), enrolled, anywhere, random)
         return trials

@@ -13,8 +13,7 @@ Ids = NDArray[np.int32]
 LONGEST_GAP = 25  # frames of blank inside a keyword
 LONGEST_MATCH = 1000
 ALLOWANCE_PER_UNIT = 1.5  # how much worse than the filler a match may be, in log-likelihood
-ALLOWANCE = 2.0
-HEAD_START = 5.0  # a partial match is allowed this much more, since its worst unit may come first
+HEAD_START = 7.0  # a partial match is allowed this much more, since its worst unit may come first
 
 
 class Match(NamedTuple):
@@ -79,7 +78,7 @@ def _advance(
                 if not is_unit and label != BLANK:
                     continue  # the filler scores 0, so nothing outside the keyword needs a token
                 total, units = score + scores[label], positions[arc] + 1.0 if is_unit else matched
-                if total < -(ALLOWANCE + HEAD_START + ALLOWANCE_PER_UNIT * units):
+                if total < -(HEAD_START + ALLOWANCE_PER_UNIT * units):
                     continue
                 if slots[destination] < 0:
                     slots[destination] = count
@@ -94,6 +93,6 @@ def _advance(
             state = int(token[0])
             slots[state] = -1
             reading = readings[first_arcs[state + 1] - 1]  # an arc that leaves the keyword is its state's last
-            if reading >= 0 and token[1] >= -(ALLOWANCE + ALLOWANCE_PER_UNIT * token[4]):
+            if reading >= 0 and token[1] >= -ALLOWANCE_PER_UNIT * token[4]:
                 found.append((reading, int(token[2]), frame + 1, token[1]))
     return tokens, found

@@ -37,8 +37,8 @@ class TrialSettings:
     train_trials: int = 20000  # and 40% as many where the keyword may be anywhere
     dev_trials: int = 2000  # in each of four sets: whole or anywhere, clean or noisy; likewise for test
     stream_hours: float = 1.0
-    train_keywords: int = 1500  # sought in a stream
-    dev_keywords: int = 300
+    train_keywords: int = 2500  # sought in a stream
+    dev_keywords: int = 400
     train_stream_snr: list[float] = field(default_factory=lambda: [0.0, 20.0])
     dev_stream_snr: list[float] = field(default_factory=lambda: [10.0, 10.0])
 

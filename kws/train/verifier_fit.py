@@ -24,7 +24,7 @@ SIMILARITY_MIDDLE = 0.5
 class VerifierSettings:
     """The `[verifier]` table."""
 
-    epochs: int = 4
+    epochs: int = 6
     learning_rate: float = 4e-3
     weight_decay: float = 0.05
     similarity_weight: float = 0.5  # of the loss that trains the similarity to tell trials apart by itself

@@ -70,7 +70,7 @@ def test_token_search_finds_the_best_path_when_it_is_worth_proposing(reading, sc
     scores = np.column_stack([scores[:, :UNITS] / 4, np.zeros(len(scores), np.float32)])
     graph = build_graph([reading], FILLER)
     (path,) = best_paths([graph], [scores])
-    assume(path.score > -2)
+    assume(path.score > -1.4)
     search = TokenSearch(graph)
     matches = [match for frame in scores for match in search.advance(frame[None])]
     assert max(match.score for match in matches) == pytest.approx(path.score, abs=1e-4)
