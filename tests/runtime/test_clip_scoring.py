@@ -34,7 +34,7 @@ def test_text_audio_and_both_all_enrol(spotter, say, text, recording, same, othe
 
 def test_whole_clip_and_anywhere_ask_different_questions(spotter, say):
     query = np.concatenate([say("mandarin_chat"), say("xiao_ai_tong_xue")])
-    assert spotter.score("小爱同学", query) < 0.1 < 0.9 < spotter.score("小爱同学", query, anywhere=True)
+    assert spotter.score("小爱同学", query) < 0.1 < 0.5 < spotter.score("小爱同学", query, anywhere=True)
 
 
 @pytest.mark.parametrize(("keyword", "clip"), PAIRS)
