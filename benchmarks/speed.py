@@ -67,10 +67,9 @@ def live(args: argparse.Namespace) -> Iterator[Row]:
         blocks = list(islice(live_blocks(args.trials / f"streams/dev/{pool}_stream/audio.wav"), 10 * LIVE_SECONDS))
         stream, peer = spotter.stream(keywords), Peer(args.peer, common_words(len(keywords)))
         stream.feed(np.zeros(SAMPLE_RATE))  # the graph is built on the first block
-        ours, theirs = (
-            1000 * timed(work, time.process_time) / (sum(map(len, blocks)) / SAMPLE_RATE)
-            for work in (partial(list, stream.run(blocks)), partial(peer.spot, blocks))
-        )
+        seconds = sum(map(len, blocks)) / SAMPLE_RATE
+        ours = 1000 * timed(partial(list, stream.run(blocks)), time.process_time) / seconds
+        theirs = 1000 * timed(partial(peer.spot, blocks), time.process_time) / seconds
         yield f"CPU ms per second of live audio, {len(keywords):,} {language} keywords", f"{ours:.1f}", f"{theirs:.1f}"
 
 

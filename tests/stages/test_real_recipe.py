@@ -40,7 +40,11 @@ epochs = 20
 
 
 def wait_for(command):
-    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    for _ in range(100):
+        done = subprocess.run(command, capture_output=True, text=True, check=False)
+        if "another run is using" not in done.stderr:  # a killed run holds its lock until its last process is gone
+            break
+        time.sleep(0.2)
     assert done.returncode == 0, done.stderr
     return done.stdout
 
